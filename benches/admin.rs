@@ -1,0 +1,3 @@
+//! Times the admin.
+
+fn main() {}

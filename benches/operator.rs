@@ -1,0 +1,3 @@
+//! Times the operator.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Times tenure beside its peers.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Turns a labelled pod into a guarded one.

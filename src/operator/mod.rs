@@ -1,0 +1,3 @@
+//! The Kubernetes operator.
+
+pub mod inject;

@@ -1,0 +1,1 @@
+//! What tenure does inside a pod, beside running the work.

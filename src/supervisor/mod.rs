@@ -1,0 +1,1 @@
+//! Runs the guarded work, and stops it in time.
