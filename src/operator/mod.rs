@@ -1,3 +1,6 @@
 //! The Kubernetes operator.
 
 pub mod inject;
+pub mod names;
+pub mod owners;
+pub mod settings;
