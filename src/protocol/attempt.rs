@@ -171,6 +171,8 @@ impl Attempt {
                 self.extend();
                 self.stage = Stage::Leading { renew_at: self.timings.next_renewal(self.term.renewed) };
                 out.push(Output::Elected(self.term));
+                // After a slow confirm the first renewal is already due.
+                self.advance(ledgers, sightings, now, out);
             }
             Stage::Leading { .. } if refused => self.end(Lapse::Taken, out),
             Stage::Leading { renew_at } => {

@@ -9,8 +9,20 @@ pub struct Authority<A> {
     pub primary: A,
     /// Its configuration epoch.
     pub term: u64,
-    /// The Sentinels, or the primaries of the Cluster, this one among them.
+    /// The Sentinels, or the primaries of the Cluster that have slots, this one among them.
     pub witnesses: Vec<A>,
+    /// The primaries of the Cluster that have no slots, as a deposed one appears until it rejoins.
+    pub retired: Vec<A>,
+}
+
+impl<A: PartialEq> Authority<A> {
+    /// The witnesses must match too, or a primary that has long been a replica would go on vouching.
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.primary == other.primary
+            && self.term == other.term
+            && self.witnesses.len() == other.witnesses.len()
+            && self.witnesses.iter().all(|witness| other.witnesses.contains(witness))
+    }
 }
 
 /// One witness's answer.
@@ -38,30 +50,29 @@ impl<A: PartialEq> Poll<A> {
         self.0.push(testimony);
     }
 
-    /// The witnesses of `authority` that name its primary and term, each once.
-    fn backers<'a>(&'a self, authority: &'a Authority<A>) -> impl Iterator<Item = &'a A> {
-        authority.witnesses.iter().filter(move |&witness| {
-            self.0.iter().any(|said| {
-                said.witness == *witness && said.names.primary == authority.primary && said.names.term == authority.term
-            })
-        })
+    fn is_backed(&self, authority: &Authority<A>, by: &A) -> bool {
+        self.0.iter().any(|said| said.witness == *by && said.names.agrees_with(authority))
     }
 
     /// Whether a confirm or a renewal counts. The round must have started no earlier than that request was sent.
     pub fn upholds(&self, authority: &Authority<A>) -> bool {
-        self.backers(authority).count() >= majority(authority.witnesses.len())
+        let backers = authority.witnesses.iter().filter(|witness| self.is_backed(authority, witness));
+        backers.count() >= majority(authority.witnesses.len())
     }
 
-    /// An authority that may be adopted: one whose backers meet every majority that could uphold its predecessor.
+    /// An authority that may be adopted: it is upheld, and those who may not have heard of it are too few to uphold an
+    /// earlier one. In a Cluster they include every retired primary, which was a witness until its own failover.
     pub fn elects(&self) -> Option<&Authority<A>> {
-        self.0.iter().map(|said| &said.names).find(|&authority| {
-            let count = authority.witnesses.len();
-            if !authority.witnesses.contains(&authority.primary) || count == 1 {
-                return self.upholds(authority);
+        let named = || self.0.iter().map(|said| &said.names);
+        named().find(|&authority| {
+            let retired = named().filter(|other| other.agrees_with(authority)).flat_map(|other| &other.retired);
+            let mut unaware = Vec::new();
+            for member in authority.witnesses.iter().chain(retired) {
+                if !self.is_backed(authority, member) && !unaware.contains(&member) {
+                    unaware.push(member);
+                }
             }
-            // In a Cluster the predecessor was a witness in this primary's place, so only the others are common ground.
-            let others = self.backers(authority).filter(|&witness| *witness != authority.primary).count();
-            others > count - majority(count)
+            self.upholds(authority) && unaware.len() < majority(authority.witnesses.len())
         })
     }
 }

@@ -41,7 +41,7 @@ pub enum Lapse {
 /// What happens to a candidate. Update the [`Ledgers`] first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Event {
-    /// Start competing.
+    /// Start competing. It is ignored from [`Output::Elected`] until [`Event::Resign`].
     Campaign(Patience),
     /// Stop competing and release. The work must have stopped.
     Resign,
@@ -51,7 +51,7 @@ pub enum Event {
     Observe,
     /// The candidate's turn has changed.
     Turn(Turn),
-    /// Renew or read now.
+    /// Renew or read now, as when a subscription has begun and earlier news was missed.
     Nudge,
     /// Time has passed, or the ledgers have changed.
     Tick,
@@ -61,7 +61,7 @@ pub enum Event {
     Down(NodeId),
     /// The node answered. Under rule 8, only deliver what the witnesses have vouched for.
     Reply(NodeId, Request, Reply),
-    /// The node published something.
+    /// The node published something, on a subscription no older than its present connection.
     News(NodeId, News),
 }
 
@@ -176,6 +176,7 @@ impl Candidate {
         match event {
             Event::Campaign(patience) => {
                 self.campaign = Some(Campaign { patience, started: now, waiting: false, failures: 0, not_before: now });
+                self.polled = None;
             }
             Event::Resign => {
                 self.campaign = None;
@@ -198,6 +199,7 @@ impl Candidate {
                 self.attempt.iter_mut().for_each(|attempt| attempt.on_up(node, &self.sightings, now, out));
             }
             Event::Down(node) => {
+                self.sightings.on_down(node);
                 self.releases.on_down(node);
                 self.attempt.iter_mut().for_each(|attempt| attempt.on_down(node));
             }
@@ -268,12 +270,14 @@ impl Candidate {
         let held = self.free_at(ledgers).is_none_or(|at| at > now);
         let Some(campaign) = self.campaign.as_mut().filter(|_| ledgers.reachable()) else { return };
         campaign.waiting = true;
+        // What was seen before this campaign may be long out of date.
+        let (seen, started) = (&self.sightings, campaign.started);
         let holder = match campaign.patience {
             Patience::Endless => false,
-            Patience::UntilShown => self.sightings.foreign() || self.sightings.shows_holder(),
-            Patience::UntilAlive => self.sightings.foreign() || self.sightings.sign_of_life_since(campaign.started),
+            Patience::UntilShown => seen.foreign_since(started) || seen.holder_shown_since(started),
+            Patience::UntilAlive => seen.foreign_since(started) || seen.sign_of_life_since(started),
         };
-        if held && holder {
+        if held && holder && seen.informed_since(started) {
             self.campaign = None;
             out.push(Output::Busy);
         } else if self.sightings.leader().is_some() {

@@ -8,7 +8,7 @@ use super::{BootTime, Epoch, MAX_TOKEN, NodeId, Now, Report, Summary, majority};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Ledgers {
     max_lease: Duration,
-    /// `None` while there is no connection.
+    /// `None` until the node has first answered.
     nodes: Vec<Option<Ledger>>,
     seen: u64,
 }
@@ -20,7 +20,8 @@ struct Ledger {
     age: Duration,
     at: BootTime,
     blind: bool,
-    connected: BootTime,
+    /// When the present connection first answered. An epoch goes on ageing without one.
+    connected: Option<BootTime>,
 }
 
 impl Ledger {
@@ -39,8 +40,9 @@ impl Ledgers {
     pub fn observe(&mut self, node: NodeId, summary: Summary, now: BootTime) {
         let Summary { epoch, age, floor, blind } = summary;
         self.see_token(floor);
-        let ledger = self.nodes[node].get_or_insert(Ledger { epoch, age, at: now, blind, connected: now });
+        let ledger = self.nodes[node].get_or_insert(Ledger { epoch, age, at: now, blind, connected: None });
         ledger.blind = blind;
+        ledger.connected.get_or_insert(now);
         if ledger.epoch != epoch || age > ledger.age(now) {
             (ledger.epoch, ledger.age, ledger.at) = (epoch, age, now);
         }
@@ -48,7 +50,11 @@ impl Ledgers {
 
     /// Marks the node as down. Nothing sent on its old connection may be answered afterwards.
     pub fn disconnect(&mut self, node: NodeId) {
-        self.nodes[node] = None;
+        self.nodes[node].iter_mut().for_each(|ledger| ledger.connected = None);
+    }
+
+    fn connected(&self, node: NodeId) -> Option<&Ledger> {
+        self.nodes[node].as_ref().filter(|ledger| ledger.connected.is_some())
     }
 
     /// What to tell the node with a call made now.
@@ -82,7 +88,7 @@ impl Ledgers {
 
     /// The nodes with a connection.
     pub fn up(&self) -> impl Iterator<Item = NodeId> {
-        (0..self.count()).filter(|&node| self.nodes[node].is_some())
+        (0..self.count()).filter(|&node| self.connected(node).is_some())
     }
 
     /// Whether a majority has a connection.
@@ -92,28 +98,29 @@ impl Ledgers {
 
     /// The node's epoch, if it is up.
     pub fn epoch(&self, node: NodeId) -> Option<Epoch> {
-        self.nodes[node].as_ref().map(|ledger| ledger.epoch)
+        self.connected(node).map(|ledger| ledger.epoch)
     }
 
     pub(super) fn is_blind(&self, node: NodeId) -> bool {
-        self.nodes[node].as_ref().is_some_and(|ledger| ledger.blind)
+        self.connected(node).is_some_and(|ledger| ledger.blind)
     }
 
     /// Whether a claim or a confirm may be sent to the node. A blind one may have loaded an old snapshot just before
     /// this connection was made, and would accept a claim without knowing better, so the client does the waiting.
     pub(super) fn trusts(&self, node: NodeId, now: BootTime) -> bool {
-        self.nodes[node].as_ref().is_some_and(|ledger| self.trusted_from(ledger) <= now)
+        self.trusted_from(node).is_some_and(|from| from <= now)
     }
 
-    fn trusted_from(&self, ledger: &Ledger) -> BootTime {
-        if ledger.blind { ledger.connected + self.max_lease } else { BootTime::default() }
+    fn trusted_from(&self, node: NodeId) -> Option<BootTime> {
+        let connected = self.nodes[node].as_ref()?.connected?;
+        Some(if self.is_blind(node) { connected + self.max_lease } else { BootTime::default() })
     }
 
     /// When the node's quarantine ends, or ended; `None` if it is down.
     pub fn quarantine_end(&self, node: NodeId) -> Option<BootTime> {
         let ledger = self.nodes[node].as_ref()?;
         let old_enough = BootTime((ledger.at + self.max_lease).0.saturating_sub(ledger.age));
-        Some(old_enough.max(self.trusted_from(ledger)))
+        Some(old_enough.max(self.trusted_from(node)?))
     }
 
     /// When a majority is out of quarantine; `None` if no majority is up.

@@ -33,7 +33,7 @@ pub(super) struct Sightings {
     leader: Option<Leader>,
     /// The last leader known to have released, of which a slow node may still tell.
     gone: Option<AttemptId>,
-    /// When a holder was last seen to write again, which a dead one cannot.
+    /// The latest look at a node that a holder is known to have written after, which a dead one cannot.
     sign_of_life: Option<BootTime>,
 }
 
@@ -54,9 +54,7 @@ impl Sightings {
         });
         let since = unchanged.map_or(now, |seen| seen.since);
         if let Some(entry) = entry.as_ref().filter(|entry| unchanged.is_none() && entry.token > 0) {
-            if before.is_some() {
-                self.sign_of_life = Some(now);
-            }
+            self.sign_of_life = self.sign_of_life.max(before.map(|seen| seen.latest));
             self.hear_from(entry, now);
         }
         self.nodes[node] = Some(Sighting { stamp, entry, key, since, latest: now });
@@ -75,6 +73,11 @@ impl Sightings {
         if self.leader.take_if(|leader| leader.entry.attempt == attempt).is_some() {
             self.gone = Some(attempt);
         }
+    }
+
+    /// A lock key expires by itself, so nothing is known of it on a node that cannot be read.
+    pub fn on_down(&mut self, node: NodeId) {
+        self.nodes[node].iter_mut().for_each(|seen| seen.key = LockKey::Absent);
     }
 
     pub fn forget(&mut self, node: NodeId) {
@@ -122,15 +125,30 @@ impl Sightings {
 
     /// Whether some other client has the lock key on any node.
     pub fn foreign(&self) -> bool {
-        self.nodes.iter().flatten().any(|seen| seen.key == LockKey::Foreign)
+        self.foreign_since(BootTime::default())
     }
 
-    /// Whether a lock key shows a holder, and not merely a claimant.
-    pub fn shows_holder(&self) -> bool {
-        let holds = |seen: &Sighting| seen.entry.as_ref().is_none_or(|entry| entry.token > 0);
-        self.nodes.iter().flatten().any(|seen| seen.key == LockKey::Tenure && holds(seen))
+    fn since(&self, since: BootTime) -> impl Iterator<Item = &Sighting> {
+        self.nodes.iter().flatten().filter(move |seen| seen.latest >= since)
     }
 
+    /// Whether a majority has been heard from since then.
+    pub fn informed_since(&self, since: BootTime) -> bool {
+        self.since(since).count() >= majority(self.nodes.len())
+    }
+
+    /// Whether some other client has been seen with the lock key since then.
+    pub fn foreign_since(&self, since: BootTime) -> bool {
+        self.since(since).any(|seen| seen.key == LockKey::Foreign)
+    }
+
+    /// Whether a lock key has since shown a holder, and not merely a claimant or one that has released.
+    pub fn holder_shown_since(&self, since: BootTime) -> bool {
+        let holds = |entry: &Entry| entry.token > 0 && self.gone != Some(entry.attempt);
+        self.since(since).any(|seen| seen.key == LockKey::Tenure && seen.entry.as_ref().is_none_or(holds))
+    }
+
+    /// Whether a holder has written since then.
     pub fn sign_of_life_since(&self, since: BootTime) -> bool {
         self.leader.is_some() && self.sign_of_life.is_some_and(|at| at >= since)
     }
