@@ -1,0 +1,52 @@
+//! How the kubelet's `preStop` reaches the candidate in the same container.
+//!
+//! It comes by a Unix socket, since anyone who could reach a port could then take the pod out of the election.
+//! Connecting is the notice. The reply, empty unless the application's own hook failed, lets the kubelet go on.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixListener;
+
+use super::net::Failure;
+
+/// Tells the candidate that its container is about to be stopped, and waits until it may be.
+pub fn notify(socket: &Path) -> Result<(), Failure> {
+    let mut complaint = String::new();
+    match std::os::unix::net::UnixStream::connect(socket) {
+        Ok(mut stream) => stream.read_to_string(&mut complaint)?,
+        // Nobody listens, so no work runs.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => 0,
+        Err(error) => return Err(format!("cannot connect to {}: {error}", socket.display()).into()),
+    };
+    if complaint.is_empty() { Ok(()) } else { Err(complaint.into()) }
+}
+
+/// The candidate's end.
+pub struct Listener(UnixListener);
+
+impl Listener {
+    /// Listens at `socket`, in place of whatever an earlier run of the container left there.
+    pub fn bind(socket: &Path) -> io::Result<Self> {
+        // If this fails for any reason but absence, so does the bind.
+        let _ = std::fs::remove_file(socket);
+        let fault =
+            |error: io::Error| io::Error::new(error.kind(), format!("cannot bind {}: {error}", socket.display()));
+        UnixListener::bind(socket).map(Self).map_err(fault)
+    }
+
+    /// Answers each notice with the outcome of `prepare`. Returns only if the socket fails.
+    pub async fn serve(&self, prepare: impl AsyncFn() -> Result<(), Failure>) -> io::Error {
+        loop {
+            let mut stream = match self.0.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => return error,
+            };
+            if let Err(failure) = prepare().await {
+                // The kubelet may have stopped waiting.
+                let _ = stream.write_all(failure.to_string().as_bytes()).await;
+            }
+        }
+    }
+}
