@@ -16,6 +16,11 @@ pub struct Authority<A> {
 }
 
 impl<A: PartialEq> Authority<A> {
+    /// True under Cluster, false under Sentinel.
+    fn is_own_witness(&self) -> bool {
+        self.witnesses.contains(&self.primary)
+    }
+
     /// The witnesses must match too, or a primary that has long been a replica would go on vouching.
     fn agrees_with(&self, other: &Self) -> bool {
         self.primary == other.primary
@@ -57,22 +62,91 @@ impl<A: PartialEq> Poll<A> {
     /// Whether a confirm or a renewal counts. The round must have started no earlier than that request was sent.
     pub fn upholds(&self, authority: &Authority<A>) -> bool {
         let backers = authority.witnesses.iter().filter(|witness| self.is_backed(authority, witness));
-        backers.count() >= majority(authority.witnesses.len())
+        // A primary that is a witness may have been deposed and promoted again without the others hearing of either.
+        let disowned = authority.is_own_witness() && !self.is_backed(authority, &authority.primary);
+        backers.count() >= majority(authority.witnesses.len()) && !disowned
     }
 
-    /// An authority that may be adopted: it is upheld, and those who may not have heard of it are too few to uphold an
-    /// earlier one. In a Cluster they include every retired primary, which was a witness until its own failover.
+    /// An authority that may be adopted: it is upheld, and those who do not back it are too few to uphold another.
     pub fn elects(&self) -> Option<&Authority<A>> {
-        let named = || self.0.iter().map(|said| &said.names);
-        named().find(|&authority| {
-            let retired = named().filter(|other| other.agrees_with(authority)).flat_map(|other| &other.retired);
-            let mut unaware = Vec::new();
-            for member in authority.witnesses.iter().chain(retired) {
-                if !self.is_backed(authority, member) && !unaware.contains(&member) {
-                    unaware.push(member);
-                }
-            }
-            self.upholds(authority) && unaware.len() < majority(authority.witnesses.len())
+        self.0.iter().map(|said| &said.names).find(|&authority| {
+            let silent = authority.witnesses.iter().filter(|witness| !self.is_backed(authority, witness)).count();
+            self.upholds(authority) && silent + self.former_witnesses(authority) < majority(authority.witnesses.len())
         })
+    }
+
+    /// How many nodes may have been witnesses once, and have not heard of `authority`. A Cluster's failover replaces a
+    /// witness with a node that need not know what it knew, so one is assumed even if none is listed as retired.
+    fn former_witnesses(&self, authority: &Authority<A>) -> usize {
+        let backers = self.0.iter().filter(|said| said.names.agrees_with(authority));
+        let mut silent = Vec::new();
+        for retired in backers.flat_map(|said| &said.names.retired) {
+            if !self.is_backed(authority, retired) && !silent.contains(&retired) {
+                silent.push(retired);
+            }
+        }
+        silent.len().max(usize::from(authority.is_own_witness() && authority.witnesses.len() > 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each letter is an address.
+    fn authority(primary: char, term: u64, witnesses: &str, retired: &str) -> Authority<char> {
+        Authority { primary, term, witnesses: witnesses.chars().collect(), retired: retired.chars().collect() }
+    }
+
+    fn poll(answers: &[(&str, &Authority<char>)]) -> Poll<char> {
+        let said = answers.iter().flat_map(|&(who, names)| who.chars().map(move |witness| (witness, names)));
+        Poll(said.map(|(witness, names)| Testimony { witness, names: names.clone() }).collect())
+    }
+
+    fn elects(who: &str, names: &Authority<char>) -> bool {
+        poll(&[(who, names)]).elects() == Some(names)
+    }
+
+    #[test]
+    fn a_majority_of_distinct_sentinels_decides() {
+        let named = authority('p', 1, "wxyz", "");
+        assert!(elects("wxy", &named));
+        assert!(!elects("wx", &named));
+        assert!(!poll(&[("wwxxq", &named)]).upholds(&named));
+    }
+
+    #[test]
+    fn a_backer_names_the_same_primary_term_and_witnesses() {
+        let named = authority('p', 1, "pxy", "");
+        let upholds = |other| poll(&[("p", &named), ("x", &other)]).upholds(&named);
+        assert!(upholds(authority('p', 1, "yxp", "r")));
+        assert!(!upholds(authority('y', 1, "pxy", "")));
+        assert!(!upholds(authority('p', 2, "pxy", "")));
+        assert!(!upholds(authority('p', 1, "pzy", "")));
+        assert!(!upholds(authority('p', 1, "px", "")));
+    }
+
+    #[test]
+    fn a_cluster_primary_must_back_itself() {
+        let named = authority('p', 1, "pxy", "");
+        assert!(!poll(&[("xy", &named)]).upholds(&named));
+    }
+
+    #[test]
+    fn a_cluster_term_is_adopted_from_enough_primaries_to_meet_every_old_majority() {
+        for (witnesses, too_few, enough) in
+            [("p", "", "p"), ("px", "p", "px"), ("pxy", "px", "pxy"), ("pwxy", "pw", "pwx"), ("pvwxy", "pvw", "pvwx")]
+        {
+            let named = authority('p', 1, witnesses, "");
+            assert!(!elects(too_few, &named) && elects(enough, &named), "{witnesses}");
+        }
+    }
+
+    #[test]
+    fn silent_retired_primaries_count_against_adoption() {
+        assert!(elects("pxy", &authority('p', 2, "pxy", "r")));
+        assert!(!elects("pxy", &authority('p', 2, "pxy", "rs")));
+        assert!(elects("pxyr", &authority('p', 2, "pxy", "rs")));
+        assert!(elects("pvwxy", &authority('p', 2, "pvwxy", "rs")));
     }
 }

@@ -134,3 +134,61 @@ impl Ledgers {
         instants().filter(|&at| instants().filter(|&other| other <= at).count() >= majority(self.count())).min()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MAX_LEASE: Duration = Duration::from_secs(10);
+
+    fn at(seconds: u64) -> BootTime {
+        BootTime(Duration::from_secs(seconds))
+    }
+
+    fn summary(epoch: u128, age: u64) -> Summary {
+        Summary { epoch: Epoch(epoch), age: Duration::from_secs(age), floor: 0, blind: false }
+    }
+
+    #[test]
+    fn an_age_builds_on_what_others_reported_until_the_epoch_changes() {
+        let mut ledgers = Ledgers::new(1, MAX_LEASE);
+        ledgers.observe(0, summary(1, 4), at(100));
+        ledgers.observe(0, summary(1, 4), at(101));
+        assert_eq!(ledgers.report(0, at(102)).age, Duration::from_secs(6));
+        assert_eq!(ledgers.quarantine_end(0), Some(at(106)));
+        ledgers.observe(0, summary(2, 0), at(103));
+        assert_eq!(ledgers.quarantine_end(0), Some(at(113)));
+    }
+
+    #[test]
+    fn quarantine_ends_when_it_has_on_a_majority_that_is_up() {
+        let mut ledgers = Ledgers::new(3, MAX_LEASE);
+        [9, 5, 1].into_iter().enumerate().for_each(|(node, age)| ledgers.observe(node, summary(1, age), at(100)));
+        assert_eq!(ledgers.majority_quarantine_end(), Some(at(105)));
+        ledgers.disconnect(0);
+        assert_eq!(ledgers.majority_quarantine_end(), Some(at(109)));
+        ledgers.disconnect(1);
+        assert_eq!(ledgers.majority_quarantine_end(), None);
+    }
+
+    #[test]
+    fn a_blind_node_is_waited_for_on_each_connection() {
+        let (mut ledgers, blind) = (Ledgers::new(1, MAX_LEASE), Summary { blind: true, ..summary(1, 60) });
+        ledgers.observe(0, blind, at(100));
+        ledgers.observe(0, blind, at(105));
+        assert_eq!(ledgers.quarantine_end(0), Some(at(110)));
+        ledgers.disconnect(0);
+        ledgers.observe(0, blind, at(120));
+        assert_eq!(ledgers.quarantine_end(0), Some(at(130)));
+    }
+
+    #[test]
+    fn a_token_exceeds_all_that_were_seen_but_absurd_ones() {
+        let (mut ledgers, now) = (Ledgers::new(1, MAX_LEASE), Now { boot: at(0), wall: 500 });
+        assert_eq!([ledgers.next_token(now), ledgers.next_token(now)], [500, 501]);
+        ledgers.observe(0, Summary { floor: 900, ..summary(1, 0) }, at(0));
+        ledgers.see_token(u64::MAX);
+        assert_eq!(ledgers.next_token(now), 901);
+        assert_eq!(ledgers.report(0, at(0)).seen, 901);
+    }
+}

@@ -63,3 +63,24 @@ impl Timings {
         (self.lease / 20).min(Duration::from_millis(250))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timings(lease_ms: u64) -> Timings {
+        Timings { lease: Duration::from_millis(lease_ms) }
+    }
+
+    #[test]
+    fn the_margin_is_a_fiftieth_of_the_lease_and_at_least_50_ms() {
+        assert_eq!(timings(10_000).validity(), Duration::from_millis(9800));
+        assert_eq!(timings(1500).validity(), Duration::from_millis(1450));
+    }
+
+    #[test]
+    fn renewals_sent_close_together_fall_due_together() {
+        let due = |sent_ms| timings(5000).next_renewal(BootTime(Duration::from_millis(sent_ms))).0.as_millis();
+        assert_eq!([due(100), due(149), due(150)], [1100, 1100, 1150]);
+    }
+}
