@@ -1,7 +1,20 @@
 //! Leader election on Redis that stops the old leader's work before the new one's starts.
 
+pub mod elector;
+#[cfg(feature = "kube")]
+pub mod kube;
+#[cfg(feature = "metrics")]
+pub mod metrics;
 #[doc(hidden)]
 pub mod protocol;
+#[doc(hidden)]
+pub mod store;
+
+pub use elector::{
+    Client, Elector, Error, Leader, Leadership, Lock, LockGuard, Loss, NodeStatus, Observer, State, Status,
+};
+pub use protocol::Ending;
+pub use store::{ConfigError, RedisConfig, Secret};
 
 // The binary's own modules. Its tests and benchmarks reach into them, but they are not a stable interface.
 #[cfg(feature = "cli")]
@@ -13,6 +26,9 @@ pub mod cli;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod console;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod http;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod operator;

@@ -1,0 +1,285 @@
+//! What an election adds to a lock: the candidate's announcement, its turn, the orders, the history and the status.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{oneshot, watch};
+
+use super::{Activity, Leader, Loss, State, Status};
+use crate::protocol::{
+    BootTime, Card, Ending, Ledgers, NodeId, Now, Orders, Patience, Place, Record, Term, Turn, majority,
+};
+use crate::store::Channel;
+use crate::store::board::{Briefing, FRONT, Visit};
+use crate::store::ledger::Subject;
+
+/// How long each standby leaves to the one before it.
+const STAGGER: Duration = Duration::from_millis(10);
+/// How much longer a standby leaves to one of higher priority.
+const DEFERENCE: Duration = Duration::from_millis(100);
+/// How long the others leave to an operator's choice.
+const COURTESY: Duration = Duration::from_secs(1);
+/// How long bookkeeping waits after a change, so as to stay out of a handover's way.
+const SOON: Duration = Duration::from_millis(3);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Idle,
+    Standby { since: u64, patience: Patience },
+    Leader,
+}
+
+/// This member's dealings with one node, on the present connection.
+#[derive(Clone, Copy, Default)]
+struct Contact {
+    briefed: bool,
+    read: bool,
+    place: Option<Place>,
+    visits: u32,
+}
+
+pub(super) struct Member {
+    subject: Arc<Subject>,
+    key: Arc<str>,
+    card: Card,
+    role: Role,
+    orders: Orders,
+    contacts: Vec<Contact>,
+    /// The present leadership, and the last one that ended. A node that has forgotten them hears of them again.
+    open: Option<Record>,
+    closed: Option<Record>,
+    /// The token of the latest leadership seen, whoever held it.
+    last_token: u64,
+    knock: bool,
+    visited: BootTime,
+    due: Option<BootTime>,
+    flushes: Vec<oneshot::Sender<()>>,
+    status: watch::Sender<Status>,
+    listeners: Vec<Box<dyn Fn(Activity) + Send>>,
+}
+
+impl Member {
+    pub fn new(
+        subject: Arc<Subject>,
+        card: Card,
+        instance: Option<u64>,
+        nodes: usize,
+        status: watch::Sender<Status>,
+    ) -> Self {
+        Self {
+            subject,
+            key: format!("{:016x}", instance.unwrap_or_else(super::driver::entropy)).into(),
+            card,
+            role: Role::Idle,
+            orders: Orders::default(),
+            contacts: vec![Contact::default(); nodes],
+            open: None,
+            closed: None,
+            last_token: 0,
+            knock: false,
+            visited: BootTime::default(),
+            due: None,
+            flushes: Vec::new(),
+            status,
+            listeners: Vec::new(),
+        }
+    }
+
+    pub fn listen(&mut self, listener: Box<dyn Fn(Activity) + Send>) {
+        self.listeners.push(listener);
+    }
+
+    pub fn announce(&self, activity: Activity) {
+        self.listeners.iter().for_each(|listener| listener(activity));
+    }
+
+    fn become_(&mut self, role: Role, at: BootTime) {
+        self.role = role;
+        self.contacts.iter_mut().for_each(|contact| contact.place = None);
+        self.due.get_or_insert(at);
+    }
+
+    pub fn on_campaign(&mut self, patience: Patience, now: Now) {
+        self.knock = patience == Patience::UntilAlive;
+        self.become_(Role::Standby { since: now.wall, patience }, now.boot);
+    }
+
+    pub fn on_elected(&mut self, term: Term, now: BootTime) {
+        self.open = Some(self.record(term));
+        self.become_(Role::Leader, now + SOON);
+        self.announce(Activity::Elected);
+    }
+
+    pub fn on_renewed(&mut self, term: Term, now: BootTime) {
+        self.announce(Activity::Renewed(now - term.renewed));
+        if now - self.visited >= self.subject.lease * 3 / 10 {
+            self.visit_at(now);
+        }
+    }
+
+    /// Ends the campaign or the leadership, whichever there is.
+    pub fn on_end(&mut self, ending: Ending, status: Option<u8>, now: Now) {
+        if let Some(record) = self.open.take() {
+            let by = match ending {
+                Ending::Transferred => self.orders.handover_of(record.token).map(|order| order.by.clone()),
+                Ending::Paused => self.orders.pause().map(|order| order.by.clone()),
+                _ => None,
+            };
+            self.closed = Some(Record { until: now.wall, reason: Some(ending), status, by, ..record });
+            self.announce(Activity::Ended(ending));
+        }
+        if self.role != Role::Idle {
+            self.become_(Role::Idle, now.boot + SOON);
+        }
+    }
+
+    pub fn on_abandon(&mut self, term: Term, now: Now) {
+        self.closed = Some(Record { until: now.wall, reason: Some(Ending::Released), ..self.record(term) });
+        self.visit_soon(now.boot);
+    }
+
+    fn record(&self, Term { token, since, .. }: Term) -> Record {
+        Record { token, id: self.card.id.clone(), start: since, until: since, reason: None, status: None, by: None }
+    }
+
+    pub fn on_read(&mut self, node: NodeId) {
+        self.contacts[node].read = true;
+    }
+
+    pub fn on_down(&mut self, node: NodeId) {
+        self.contacts[node] = Contact::default();
+    }
+
+    pub fn on_briefing(&mut self, node: NodeId, briefing: Option<Briefing>, now: BootTime) {
+        let contact = &mut self.contacts[node];
+        contact.visits -= 1;
+        if let Some(Briefing { place, orders }) = briefing {
+            (contact.briefed, contact.place) = (true, place);
+            self.on_orders(orders, now);
+        }
+    }
+
+    pub fn on_place(&mut self, node: NodeId, place: Option<Place>) {
+        self.contacts[node].place = place;
+    }
+
+    /// A visit follows, which acknowledges the orders and takes them to nodes that lack them.
+    pub fn on_orders(&mut self, orders: Orders, now: BootTime) {
+        if self.orders.merge(orders) {
+            self.visit_soon(now);
+        }
+    }
+
+    pub fn visit_at(&mut self, at: BootTime) {
+        self.due = Some(self.due.map_or(at, |due| due.min(at)));
+    }
+
+    pub fn visit_soon(&mut self, now: BootTime) {
+        self.visit_at(now + SOON);
+    }
+
+    /// The visit to make to every node that is up, if one is due.
+    pub fn visit(&mut self, ledgers: &Ledgers, now: Now) -> Option<Visit> {
+        // A knock is only of use once there is an entry to compare the answer with.
+        let knock = self.knock && self.place().is_some() && self.status.borrow().leader.is_some();
+        if !knock && self.due.is_none_or(|due| due > now.boot) {
+            return None;
+        }
+        (self.knock, self.due, self.visited) = (self.knock && !knock, None, now.boot);
+        ledgers.up().for_each(|node| self.contacts[node].visits += 1);
+        let card = Card { orders: self.orders.version(), ..self.card.clone() };
+        let open = self.open.clone().map(|record| Record { until: now.wall, ..record });
+        Some(Visit {
+            name: self.subject.name.clone(),
+            member: self.key.clone(),
+            card: (self.role != Role::Idle).then_some((card, self.subject.lease * 3 / 2)),
+            standing_since: if let Role::Standby { since, .. } = self.role { Some(since) } else { None },
+            knock,
+            records: self.closed.iter().cloned().chain(open).collect(),
+            orders: self.orders.clone(),
+        })
+    }
+
+    pub fn flush(&mut self, done: oneshot::Sender<()>) {
+        self.flushes.push(done);
+    }
+
+    /// Whether the board is up to date on a majority, or on all nodes that can be reached.
+    pub fn is_flushed(&self, ledgers: &Ledgers) -> bool {
+        let answered = ledgers.up().filter(|&node| self.contacts[node].visits == 0).count();
+        self.due.is_none() && answered >= majority(ledgers.count()).min(ledgers.up().count())
+    }
+
+    fn by_majority(&self, holds: fn(&Contact) -> bool) -> bool {
+        self.contacts.iter().filter(|contact| holds(contact)).count() >= majority(self.contacts.len())
+    }
+
+    /// A node that has just restarted knows only part of the line, so the worst place counts.
+    fn place(&self) -> Option<Place> {
+        self.contacts.iter().filter_map(|contact| contact.place).max_by_key(|place| (place.outranked, place.rank))
+    }
+
+    /// When to claim a free name. Nobody claims before having heard whether the election is paused.
+    pub fn turn(&self) -> Turn {
+        if self.orders.pause().is_some() || !self.by_majority(|contact| contact.briefed) {
+            return Turn::Never;
+        }
+        let Place { rank, outranked } = self.place().unwrap_or(Place { rank: FRONT, outranked: false });
+        let in_line = (STAGGER * rank).min(self.subject.lease / 5) + if outranked { DEFERENCE } else { Duration::ZERO };
+        let stepped_down = self.closed.as_ref().is_some_and(|record| record.token == self.last_token);
+        let handover = self.orders.handover_of(self.last_token).filter(|order| order.what.firm);
+        Turn::After(match handover.map(|order| &order.what.to) {
+            Some(Some(chosen)) if *chosen == self.card.id && !stepped_down => Duration::ZERO,
+            Some(Some(_)) => COURTESY + in_line,
+            Some(None) if stepped_down => COURTESY + in_line,
+            // The one that has stepped down may be first in line again, but will not claim.
+            Some(None) => (STAGGER * rank).min(self.subject.lease / 5),
+            None => in_line,
+        })
+    }
+
+    /// What the orders ask of the present leadership.
+    pub fn demand(&self) -> Option<Loss> {
+        let handover = self.orders.handover_of(self.open.as_ref()?.token).filter(|order| order.what.firm);
+        self.orders.pause().map(|_| Loss::Paused).or(handover.map(|_| Loss::Transferred))
+    }
+
+    /// Whether a campaign that does not wait has met a pause.
+    pub fn gives_up(&self) -> bool {
+        matches!(self.role, Role::Standby { patience, .. } if patience != Patience::Endless)
+            && self.orders.pause().is_some()
+    }
+
+    /// Whether it is near enough to the front of the line to need news at once.
+    pub fn is_in_front(&self) -> bool {
+        let chosen = self.orders.handover_of(self.last_token).and_then(|order| order.what.to.as_ref());
+        self.place().is_none_or(|place| place.rank < FRONT) || chosen == Some(&self.card.id)
+    }
+
+    pub fn channels(&self) -> [Channel; 2] {
+        [Channel::Asks(self.subject.name.clone()), Channel::Place(self.key.clone())]
+    }
+
+    /// Publishes the status, and answers those who wait for the board.
+    pub fn publish(&mut self, leader: Option<Leader>, foreign_holder: bool, ledgers: &Ledgers, now: BootTime) {
+        self.last_token = leader.as_ref().map_or(self.last_token, |leader| leader.token);
+        let paused = self.orders.pause().is_some();
+        let state = match ledgers.majority_quarantine_end() {
+            _ if self.role == Role::Leader => State::Leading,
+            None => State::Unreachable,
+            Some(_) if paused => State::Paused,
+            Some(end) if end > now && leader.is_none() => State::Quarantined,
+            Some(_) => State::Standby,
+        };
+        let informed = self.status.borrow().informed || self.by_majority(|contact| contact.read);
+        let status = Status { state, leader, informed, paused, foreign_holder };
+        self.status.send_if_modified(|old| std::mem::replace(old, status.clone()) != status);
+        if !self.flushes.is_empty() && self.is_flushed(ledgers) {
+            self.flushes.drain(..).for_each(|done| _ = done.send(()));
+        }
+    }
+
+    pub fn wake_at(&self, ledgers: &Ledgers, now: BootTime) -> Option<BootTime> {
+        self.due.into_iter().chain(ledgers.majority_quarantine_end().filter(|&end| end > now)).min()
+    }
+}

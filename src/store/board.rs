@@ -1,0 +1,170 @@
+//! Visits to an election's notice board (`board.lua`), and readings of it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Fault, Keys, Script, Session};
+use crate::protocol::{Card, Orders, Place, Record};
+
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("board.lua")));
+
+/// How many standbys listen for the leader's news. The rest only poll, so a handover does not wake them all.
+pub const FRONT: u32 = 8;
+
+/// What one visit leaves on the board. The default leaves nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Visit {
+    /// The election.
+    pub name: Arc<str>,
+    /// Tells this visitor from others with the same id.
+    pub member: Arc<str>,
+    /// Its announcement, and how long that lasts; `None` withdraws it.
+    pub card: Option<(Card, Duration)>,
+    /// Since when it has stood by, in microseconds on the wall clock; `None` keeps it out of the line.
+    pub standing_since: Option<u64>,
+    /// Whether to ask the leader for a sign of life.
+    pub knock: bool,
+    /// Leaderships to write down.
+    pub records: Vec<Record>,
+    /// The orders that it knows.
+    pub orders: Orders,
+}
+
+/// What a visitor learns.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Briefing {
+    /// Its place, if it is in the line.
+    pub place: Option<Place>,
+    /// The orders in force.
+    pub orders: Orders,
+}
+
+/// A message on a [`Channel::Asks`](super::Channel::Asks).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ask {
+    /// Somebody wants to know whether the leader is alive.
+    Knock,
+    /// There is a new order.
+    Orders(Box<Orders>),
+}
+
+/// All that a board shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Board {
+    /// The live candidates, the leader among them, by id.
+    pub candidates: Vec<Card>,
+    /// The orders in force.
+    pub orders: Orders,
+    /// Past and present leaderships, newest first.
+    pub history: Vec<Record>,
+}
+
+impl Session {
+    /// Makes a visit.
+    pub async fn visit(&self, visit: &Visit) -> Result<Briefing, Fault> {
+        let [place, manual, resource, handover]: [String; 4] =
+            self.eval(&SCRIPT, |command| visit.write(command, self.keys())).await?;
+        let orders = parse_orders([("manual", &*manual), ("resource", &*resource), ("handover", &*handover)]);
+        Ok(Briefing { place: parse_place(&place), orders })
+    }
+
+    /// Reads the boards of these elections, each with its latest `records` leaderships, in one round trip.
+    pub async fn boards(&self, names: &[impl AsRef<str>], records: usize) -> Result<Vec<Board>, Fault> {
+        let mut connection = self.connection();
+        let mut reads = redis::pipe();
+        reads.cmd("TIME");
+        for name in names {
+            let key = |kind| self.keys().of(kind, name.as_ref());
+            reads.cmd("ZRANGEBYSCORE").arg(key("alive")).arg("-inf").arg("+inf").arg("WITHSCORES");
+            reads.cmd("HGETALL").arg(key("cards")).cmd("HGETALL").arg(key("orders"));
+            reads.cmd("ZRANGE").arg(key("history")).arg(0).arg(records.saturating_sub(1)).arg("REV");
+        }
+        let mut values = reads.query_async::<Vec<redis::Value>>(&mut connection).await?.into_iter();
+        fn next<T: redis::FromRedisValue>(values: &mut impl Iterator<Item = redis::Value>) -> Result<T, Fault> {
+            values.next().and_then(|value| redis::from_redis_value(value).ok()).ok_or_else(Fault::garbled)
+        }
+        let (seconds, micros): (f64, f64) = next(&mut values)?;
+        let board = |_| {
+            let alive: Vec<(String, f64)> = next(&mut values)?;
+            let cards: HashMap<String, String> = next(&mut values)?;
+            let orders: HashMap<String, String> = next(&mut values)?;
+            let history: Vec<String> = next(&mut values)?;
+            let live = alive.iter().filter(|(_, until)| *until > seconds * 1e3 + micros / 1e3);
+            let mut candidates: Vec<Card> =
+                live.filter_map(|(member, _)| serde_json::from_str(cards.get(member)?).ok()).collect();
+            candidates.sort_by(|a, b| a.id.cmp(&b.id));
+            Ok(Board {
+                candidates,
+                orders: parse_orders(orders.iter().map(|(kind, order)| (&**kind, &**order))),
+                history: history.iter().filter_map(|record| serde_json::from_str(record).ok()).collect(),
+            })
+        };
+        names.iter().map(board).collect()
+    }
+}
+
+impl Visit {
+    fn write(&self, command: &mut redis::Cmd, keys: &Keys) {
+        command.arg(6).arg(keys.index());
+        command.arg(&["alive", "cards", "line", "orders", "history"].map(|kind| keys.of(kind, &self.name)));
+        command.arg(keys.channels()).arg(&*self.name).arg(&*self.member);
+        let (card, ttl) = self.card.as_ref().map(|(card, ttl)| (card, ttl.as_millis() as u64)).unzip();
+        // Milliseconds since 1970 fit in 42 bits until 2109, which leaves 11 of a score's 53 for the priority.
+        let score = |(card, since): (&Card, u64)| (-i64::from(card.priority) << 42) + (since / 1000) as i64;
+        let standing = card.zip(self.standing_since).map(|standby| score(standby).to_string());
+        command.arg(json(card)).arg(ttl.unwrap_or(0)).arg(standing.unwrap_or_default());
+        let records = self.records.iter().map(|record| format!("{} {}\n", record.token, json(Some(record))));
+        command.arg(if self.knock { "knock" } else { "" }).arg(records.collect::<String>()).arg(FRONT);
+        let Orders { manual, resource, handover } = &self.orders;
+        command.arg(json(manual.as_ref())).arg(json(resource.as_ref())).arg(json(handover.as_ref()));
+    }
+}
+
+impl Board {
+    /// Adds what another node shows.
+    pub fn merge(&mut self, other: Self) {
+        self.orders.merge(other.orders);
+        let known = self.candidates.len();
+        for card in other.candidates {
+            match self.candidates[..known].iter_mut().find(|ours| (&ours.id, &ours.host) == (&card.id, &card.host)) {
+                Some(ours) => ours.orders = ours.orders.max(card.orders),
+                None => self.candidates.push(card),
+            }
+        }
+        self.candidates.sort_by(|a, b| a.id.cmp(&b.id));
+        self.history.extend(other.history);
+        self.history.sort_by_key(|record| std::cmp::Reverse((record.token, record.reason.is_some(), record.until)));
+        self.history.dedup_by_key(|record| record.token);
+    }
+}
+
+fn json(value: Option<&impl Serialize>) -> String {
+    value.map(|value| serde_json::to_string(value).expect("plain data")).unwrap_or_default()
+}
+
+fn parse_orders<'a>(fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Orders {
+    let mut orders = Orders::default();
+    for (kind, order) in fields.into_iter().filter(|(_, order)| !order.is_empty()) {
+        match kind {
+            "manual" => orders.manual = serde_json::from_str(order).ok(),
+            "resource" => orders.resource = serde_json::from_str(order).ok(),
+            "handover" => orders.handover = serde_json::from_str(order).ok(),
+            _ => {}
+        }
+    }
+    orders
+}
+
+/// Reads a message on a [`Channel::Place`](super::Channel::Place).
+pub fn parse_place(text: &str) -> Option<Place> {
+    let rank = text.strip_suffix(" outranked");
+    Some(Place { rank: rank.unwrap_or(text).parse().ok()?, outranked: rank.is_some() })
+}
+
+/// Reads a message on a [`Channel::Asks`](super::Channel::Asks).
+pub fn parse_ask(text: &str) -> Ask {
+    text.split_once(' ').map_or(Ask::Knock, |order| Ask::Orders(Box::new(parse_orders([order]))))
+}

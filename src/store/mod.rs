@@ -1,0 +1,23 @@
+//! Redis: the Lua scripts, the connections, and the topologies behind an address.
+//!
+//! A [`Node`] is one voter of the quorum, whatever serves it. A [`Session`] is one connection to its primary, and a
+//! [`Link`] keeps a session open.
+
+pub mod board;
+mod config;
+mod dial;
+mod fault;
+mod keys;
+pub mod ledger;
+mod link;
+mod session;
+mod target;
+mod testimony;
+mod witnesses;
+
+pub use config::{ConfigError, MAX_LEASE, MIN_LEASE, RedisConfig, Secret, check_lease, check_max_lease, check_text};
+pub use fault::Fault;
+pub use keys::{Channel, Keys, acl_rules};
+pub use link::{Happening, Link};
+pub use session::{Node, Script, Session};
+pub use target::{Address, Kind, Target};

@@ -1,0 +1,93 @@
+//! Asks one Sentinel, or one member of a Cluster, which primary counts.
+
+use std::collections::HashMap;
+
+use redis::aio::MultiplexedConnection;
+
+use super::{Address, Fault};
+use crate::protocol::{Authority, Testimony};
+
+pub(super) async fn of_sentinel(
+    connection: &mut MultiplexedConnection,
+    witness: &Address,
+    sentinels: &[Address],
+    name: &str,
+) -> Result<Testimony<Address>, Fault> {
+    // In mid-failover `SENTINEL MASTER` has the new epoch beside the old address, so the address is asked for apart.
+    let mut questions = redis::pipe();
+    questions.cmd("SENTINEL").arg("MASTER").arg(name).cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name);
+    let (state, (host, port)): (HashMap<String, String>, _) = questions.query_async(connection).await?;
+    let term = state.get("config-epoch").and_then(|term| term.parse().ok()).ok_or_else(Fault::garbled)?;
+    let names = Authority { primary: Address { host, port }, term, witnesses: sentinels.to_vec(), retired: Vec::new() };
+    Ok(Testimony { witness: witness.clone(), names })
+}
+
+pub(super) async fn of_member(
+    connection: &mut MultiplexedConnection,
+    dialled: &Address,
+    key: &str,
+    by_name: bool,
+) -> Result<Testimony<Address>, Fault> {
+    let mut questions = redis::pipe();
+    questions.cmd("CLUSTER").arg("KEYSLOT").arg(key).cmd("CLUSTER").arg("NODES");
+    let (slot, table): (u16, String) = questions.query_async(connection).await?;
+    read_table(&table, dialled, slot, by_name)
+        .ok_or_else(|| Fault::new(format!("no primary serves slot {slot}; repair the Cluster")))
+}
+
+/// Reads `CLUSTER NODES`. With `by_name`, as TLS needs, a member that announces a host name goes by it.
+fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Option<Testimony<Address>> {
+    let (mut witness, mut owner, mut witnesses, mut retired) = (None, None, Vec::new(), Vec::new());
+    for line in table.lines() {
+        let columns: Vec<_> = line.split(' ').collect();
+        let [_, endpoint, flags, _, _, _, term, _, slots @ ..] = &columns[..] else { return None };
+        let (ip, port) = endpoint.split('@').next()?.rsplit_once(':')?;
+        let name = endpoint.split(',').nth(1).filter(|name| by_name && !name.is_empty());
+        let myself = flags.contains("myself");
+        // A member that has met no other does not know its own address.
+        let host = name.unwrap_or(if myself && ip.is_empty() { &dialled.host } else { ip });
+        let address = Address { host: host.to_owned(), port: port.parse().ok()? };
+        let ranges = || {
+            slots.iter().filter_map(|range| {
+                let (first, last) = range.split_once('-').unwrap_or((range, range));
+                Some(first.parse::<u16>().ok()?..=last.parse().ok()?)
+            })
+        };
+        if ranges().any(|range| range.contains(&slot)) {
+            owner = Some((address.clone(), term.parse().ok()?));
+        }
+        if ranges().next().is_some() {
+            witnesses.push(address.clone());
+        } else if flags.contains("master") && !flags.contains("noaddr") && !flags.contains("handshake") {
+            retired.push(address.clone());
+        }
+        if myself {
+            witness = Some(address);
+        }
+    }
+    let (primary, term) = owner?;
+    Some(Testimony { witness: witness?, names: Authority { primary, term, witnesses, retired } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_primaries_with_slots_are_witnesses_and_a_migrating_slot_stays_with_its_owner() {
+        let table = "a 10.0.0.1:1@11,one myself,master - 0 0 4 connected 0-99 [100-<-b]\n\
+                     b 10.0.0.2:2@12,two master - 0 0 7 connected 100 101-16383\n\
+                     c 10.0.0.3:3@13 slave b 0 0 7 connected\n\
+                     e 10.0.0.5:5@15 master,fail - 0 0 1 disconnected\n\
+                     d :0@0 master,fail,noaddr - 0 0 2 disconnected\n";
+        let at = |host: &str, port| Address { host: host.into(), port };
+        let said = read_table(table, &at("seed", 1), 100, false).unwrap();
+        let witnesses = vec![at("10.0.0.1", 1), at("10.0.0.2", 2)];
+        assert_eq!(said.witness, at("10.0.0.1", 1));
+        assert_eq!(
+            said.names,
+            Authority { primary: at("10.0.0.2", 2), term: 7, witnesses, retired: vec![at("10.0.0.5", 5)] }
+        );
+        assert_eq!(read_table(table, &at("seed", 1), 100, true).unwrap().names.primary, at("two", 2));
+    }
+}
