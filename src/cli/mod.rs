@@ -1,13 +1,16 @@
 //! The command line: one file for each verb, and the flags that they share.
 
 mod admin;
+pub mod candidacy;
 mod completions;
 pub mod config;
 mod console;
 mod demo;
 mod doctor;
+pub mod flags;
 mod init;
 mod logging;
+mod narrator;
 mod operator;
 mod pod;
 mod run;

@@ -1,0 +1,61 @@
+//! What the tests share: real Redis servers, a proxy that breaks links, child processes, and waiting on conditions.
+
+#![allow(dead_code, unused_imports, reason = "each test target uses a part")]
+
+mod process;
+mod proxy;
+mod redis;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub use self::process::{Process, Signal};
+pub use self::proxy::Proxy;
+pub use self::redis::Redis;
+
+/// How long a condition may take. Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(45);
+
+/// Waits until `probe` gives a value.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let (start, mut pause) = (Instant::now(), Duration::from_millis(1));
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(20));
+    }
+}
+
+/// Waits until `condition` holds.
+#[track_caller]
+pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    eventually(what, || condition().then_some(()));
+}
+
+/// The binary, with none of the caller's settings.
+pub fn tenure() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command
+}
+
+/// A loopback port that no other test will be given, and on which nothing listens.
+///
+/// It lies below the kernel's range for outgoing connections, so a server that restarts finds it free. A lock on a
+/// file, held until this process ends, keeps other test processes off it.
+pub fn free_port() -> u16 {
+    let folder = std::env::temp_dir().join(format!("tenure-test-ports-{}", rustix::process::getuid().as_raw()));
+    std::fs::create_dir_all(&folder).unwrap();
+    eventually("a port is free", || {
+        let port = fastrand::u16(12000..22000);
+        let claim = std::fs::File::create(folder.join(port.to_string())).unwrap();
+        claim.try_lock().ok()?;
+        std::net::TcpListener::bind(("127.0.0.1", port)).ok()?;
+        std::mem::forget(claim);
+        Some(port)
+    })
+}
