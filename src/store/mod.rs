@@ -7,6 +7,7 @@ pub mod board;
 mod config;
 mod dial;
 mod fault;
+mod init;
 mod keys;
 pub mod ledger;
 mod link;
@@ -17,6 +18,7 @@ mod witnesses;
 
 pub use config::{ConfigError, MAX_LEASE, MIN_LEASE, RedisConfig, Secret, check_lease, check_max_lease, check_text};
 pub use fault::Fault;
+pub use init::initialise;
 pub use keys::{Channel, Keys, acl_rules};
 pub use link::{Happening, Link};
 pub use session::{Node, Script, Session};
