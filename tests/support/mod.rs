@@ -5,6 +5,8 @@
 mod process;
 mod proxy;
 mod redis;
+pub mod replica;
+pub mod work;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

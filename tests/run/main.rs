@@ -1,0 +1,16 @@
+//! `tenure run` and `tenure demo`, as real processes on real Redis. Overlap is judged from the work's own record.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod command;
+mod demo;
+mod election;
+mod endpoints;
+mod identity;
+mod jobs;
+mod redis_faults;
+mod signals;
+mod stopping;
+mod strangers;
+mod terminal;
