@@ -1,9 +1,12 @@
 //! Narrow schedules, each safe as the protocol stands and unsafe with one rule weakened.
+//!
+//! The safe run has the real script beside the model; [`crate::stage`] explains the steps.
 
 use crate::flaw::Flaw::*;
 use crate::flaw::Flaws;
 use crate::record::Breach::{self, *};
 use crate::stage::Stage;
+use crate::twin::Twin;
 
 const CAST: &str = "ABCSL";
 
@@ -11,7 +14,7 @@ const CAST: &str = "ABCSL";
 const SPLIT: &str = "A lead 12; wait 4; L claim 3; flush 3; A renew 13; wait 1; sweep 2; L late claim 2";
 
 fn check(members: &str, script: &str, flaws: Flaws, breach: Breach) {
-    let mut sound = Stage::modelled(members, CAST, &[]);
+    let mut sound = Stage::new(members, CAST, &[], Twin::start);
     let transcript = sound.transcribe(script);
     assert_eq!(sound.scene.record.breach(), None, "{transcript:#?}");
 

@@ -3,6 +3,7 @@
 mod actor;
 mod behaviour;
 mod cluster;
+mod conformance;
 mod flaw;
 mod interleavings;
 mod node;
@@ -10,6 +11,9 @@ mod random;
 mod record;
 mod search;
 mod stage;
+#[path = "../support/mod.rs"]
+mod support;
+mod twin;
 mod witnesses;
 mod world;
 

@@ -9,11 +9,14 @@ use crate::flaw::{Flaw, Flaws};
 /// How many names a node knows. Elections use the first.
 pub const NAMES: usize = 2;
 
+/// Every candidate has this display id.
+pub const ID: &str = "the same id";
+
 /// One run of the script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Call {
     pub nonce: u64,
-    pub term: u64,
+    pub term: Option<u64>,
     pub report: Report,
     pub name: usize,
     pub lease: Duration,
@@ -43,14 +46,14 @@ pub trait Server {
 /// The entry that `request` writes.
 pub fn entry(request: &Request, lease: Duration) -> Entry {
     let Request { attempt, token, since, .. } = *request;
-    Entry { attempt, lease, token, since, elected: true, id: "replica".into() }
+    Entry { attempt, lease, token, since, elected: true, id: ID.into() }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Ledger {
     /// `None` if only blind calls have seen it.
     replid: Option<u64>,
-    term: u64,
+    term: Option<u64>,
     epoch: Epoch,
     age: Duration,
     floor: u64,
@@ -103,7 +106,7 @@ impl Node {
         let on = |flaw| self.flaws.contains(&flaw);
         let current = |ledger: &Ledger| {
             (self.blind || ledger.replid == Some(self.replid) || on(Flaw::NoIncarnation))
-                && (ledger.term == call.term || on(Flaw::NoTerm))
+                && (call.term.is_none() || ledger.term == call.term || on(Flaw::NoTerm))
         };
         match self.data.ledger.take() {
             Some(ledger) if current(&ledger) => ledger,
@@ -128,26 +131,28 @@ impl Node {
         key.take_if(|key| key.expires <= now);
         let absent = held.is_none();
         let own = held.as_ref().is_some_and(|(_, entry)| entry.attempt == request.attempt);
-        let swap = held.as_ref().is_some_and(|(stamp, _)| Some(*stamp) == request.expect);
+        let expect = request.expect.filter(|stamp| Some(stamp.epoch) == call.report.epoch);
+        let swap = held.as_ref().is_some_and(|(stamp, _)| Some(*stamp) == expect);
         let writable = key.is_none_or(|key| key.owner.is_some()) || on(Flaw::IgnoreForeignKey);
         let accepted = match request.op {
-            Op::Read => false,
+            Op::Read => true,
             Op::Claim => writable && (absent || swap) && ledger.age >= call.report.max_lease,
             Op::Confirm => writable && (swap || own && on(Flaw::LooseConfirm) || absent && on(Flaw::ConfirmHeals)),
             Op::Renew => writable && (own || absent || swap || on(Flaw::BlindHeal)),
             Op::Release => own,
             Op::Sweep => swap,
         };
-        ledger.writes += u64::from(accepted);
+        let changes = accepted && request.op != Op::Read;
+        ledger.writes += u64::from(changes);
         let latest = Stamp { epoch: ledger.epoch, count: ledger.writes };
         let mut news = None;
         if request.op == Op::Release {
             key.take_if(|key| key.owner == Some(request.attempt) || on(Flaw::ReleaseAnyKey));
         }
-        if accepted && matches!(request.op, Op::Release | Op::Sweep) {
+        if changes && matches!(request.op, Op::Release | Op::Sweep) {
             *held = None;
             news = (request.op == Op::Release).then_some(News::Deleted(latest, request.attempt));
-        } else if accepted {
+        } else if changes {
             let entry = entry(&request, call.lease);
             news = (request.op != Op::Claim).then(|| News::Written(latest, entry.clone()));
             *held = Some((latest, entry));
@@ -164,12 +169,17 @@ impl Node {
 impl Server for Node {
     fn call(&mut self, call: &Call, now: Duration) -> Answer {
         let mut ledger = self.open(call);
+        let (age, floor, writes) = (ledger.age, ledger.floor, ledger.writes);
         if call.report.epoch == Some(ledger.epoch) || self.flaws.contains(&Flaw::AgeOfAnyEpoch) {
             ledger.age = ledger.age.max(call.report.age);
         }
         ledger.floor = ledger.floor.max(call.report.seen);
         let (reply, news) = call.request.map(|request| self.serve(&mut ledger, call, request, now)).unzip();
         let summary = Summary { epoch: ledger.epoch, age: ledger.age, floor: ledger.floor, blind: self.blind };
+        // After the quarantine a greater age is stored only along with some other change.
+        if age >= call.report.max_lease && (floor, writes) == (ledger.floor, ledger.writes) {
+            ledger.age = age;
+        }
         self.data.ledger = Some(ledger);
         Answer { summary, reply, news: news.flatten() }
     }

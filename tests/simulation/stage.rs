@@ -41,8 +41,8 @@ pub struct Scene<S> {
     pub record: Record,
     /// What has happened, if anyone wants to know.
     pub transcript: Option<Vec<String>>,
-    /// Each server's latest entry: its stamp, when it is over, and its term.
-    written: Vec<Option<(Stamp, Duration, u64)>>,
+    /// Each server's latest entry: its stamp, and when it is over.
+    written: Vec<Option<(Stamp, Duration)>>,
 }
 
 impl<S: Server> Scene<S> {
@@ -50,7 +50,7 @@ impl<S: Server> Scene<S> {
         let answer = self.servers[server].call(call, self.now);
         if let Some((request, reply)) = call.request.zip(answer.reply.as_ref()) {
             if reply.accepted && request.op != Op::Read {
-                self.written[server] = reply.entry.as_ref().map(|held| (reply.stamp, self.now + held.lease, call.term));
+                self.written[server] = reply.entry.as_ref().map(|held| (reply.stamp, self.now + held.lease));
             }
             self.note(|| format!("{:?} on {}: {}, key {:?}", request.op, server + 1, reply.accepted, reply.key));
         }
@@ -69,10 +69,11 @@ impl<S: Server> Scene<S> {
     }
 
     fn sweep(&mut self, server: usize) {
-        if let Some((stamp, _, term)) = self.written[server].filter(|&(_, over, _)| over <= self.now) {
+        if let Some((stamp, _)) = self.written[server].filter(|&(_, over)| over <= self.now) {
             let sweep = Request::new(Op::Sweep, AttemptId::default(), BootTime::default());
-            let (request, report) = (Request { expect: Some(stamp), ..sweep }, Report::default());
-            self.call(server, &Call { term, report, lease: MAX_LEASE, request: Some(request), ..Call::default() });
+            let request = Some(Request { expect: Some(stamp), ..sweep });
+            let report = Report { epoch: Some(stamp.epoch), ..Report::default() };
+            self.call(server, &Call { report, request, ..Call::default() });
         }
     }
 

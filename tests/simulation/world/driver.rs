@@ -213,7 +213,7 @@ impl World {
         let (nonce, arrives, process) = (self.unique(), self.transit(), &mut self.processes[index]);
         let report = process.ledgers.report(node, process.clock(self.now).boot);
         let link = process.links[node].as_mut().expect("a request for a node that is down");
-        let term = link.authority.as_ref().map_or(0, |authority| authority.term);
+        let term = link.authority.as_ref().map(|authority| authority.term);
         let call = Call { nonce, term, report, name: 0, lease: process.lease, request };
         let lost = self.cuts.contains(&(index, link.route.server));
         link.outbound = link.outbound.filter(|_| !lost).map(|last| last.max(arrives));
