@@ -108,8 +108,9 @@ impl Twin {
         self.query::<()>(&if replica { ["REPLICAOF", "127.0.0.1", &port] } else { ["REPLICAOF", "NO", "ONE"] });
     }
 
+    /// Another server's epoch stays as it is.
     fn real(&self, epoch: Epoch) -> Epoch {
-        self.epochs.iter().find(|&&(known, _)| known == epoch).expect("an epoch of this node").1
+        self.epochs.iter().find(|&&(known, _)| known == epoch).map_or(epoch, |&(_, real)| real)
     }
 
     fn request(&self, call: &Call) -> Option<(Arc<Subject>, Request)> {
