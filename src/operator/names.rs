@@ -25,3 +25,5 @@ pub const STATUS_PORT: &str = "tenure";
 pub const CREDENTIALS: &str = "tenure-credentials";
 /// The operator's Service, election, Redis user and field manager.
 pub const OPERATOR: &str = "tenure-operator";
+/// The label, and its value, on the Elections and Secrets that the operator makes. It changes no others.
+pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "tenure");

@@ -1,1 +1,8 @@
-//! Tests on a real Kubernetes.
+//! Scenarios on real pods, run by `make e2e`. Each has a namespace of its own, so they run side by side.
+
+mod handover;
+mod harness;
+mod resource;
+mod tenancy;
+// Last, because each of these waits to have the installation to itself.
+mod upheaval;
