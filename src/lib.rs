@@ -1,4 +1,4 @@
-//! Leader election on Redis that stops the old leader's work before the new one's starts.
+#![doc = include_str!("../docs/library.md")]
 
 pub mod elector;
 #[cfg(feature = "kube")]

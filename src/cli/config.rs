@@ -177,6 +177,8 @@ impl<'de> Visitor<'de> for File<'_> {
 
 impl File<'_> {
     fn unknown(&self, key: &str) -> String {
+        // A line with a misplaced colon makes a password part of its key.
+        let key = key.split([':', '=']).next().unwrap_or_default();
         let letters = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
         match self.flags.keys().find(|flag| *flag != "config" && letters(flag) == letters(key)) {
             Some(flag) => format!("unknown key {key:?}; write {flag}"),

@@ -1,7 +1,10 @@
 //! The library, on real Redis.
 
 mod elector;
+mod fencing;
 mod lock;
+mod one_shot;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 
