@@ -5,7 +5,7 @@
 #   E2E_LOAD_IMAGE   a command that loads the image archive given as its last argument
 #   E2E_IMAGE        a tenure image that is loaded already; by default, one is made of a debug build
 #
-# Needs buildah, helm, redis-server, prometheus and a static busybox. Run it again after changing the code.
+# Needs buildah, helm, redis-server, prometheus, etcd and a static busybox. Run it again after changing the code.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export KUBECONFIG=${E2E_KUBECONFIG:?must name the kubeconfig of a throwaway cluster}
@@ -61,5 +61,8 @@ load e2e-shell 1
 
 add e2e-prometheus prometheus
 load e2e-prometheus 1
+
+add e2e-etcd etcd
+load e2e-etcd 1
 
 wait $installing
