@@ -8,6 +8,7 @@ mod demo;
 mod election;
 mod endpoints;
 mod identity;
+mod inside;
 mod jobs;
 mod redis_faults;
 mod signals;

@@ -78,6 +78,8 @@ fn the_kernel_stops_the_work_of_killed_supervisors() {
 #[test]
 fn the_kernel_stops_work_that_spins_64_threads() {
     let pair = Pair::new(&["--lease", "5s", "--max-lease", "10s"], &["spin=64"]);
+    // The standby counts from the last renewal that it saw. Until it has seen one, the headroom would look larger.
+    pair.election.journal.works_for(Duration::from_millis(1200));
     pair.leader.signal_both(Signal::STOP);
     let successor = pair.election.assert_handover();
     println!("headroom at the default lease: {:?}", successor.first - pair.election.journal.spans()[0].last);

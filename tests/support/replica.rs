@@ -149,7 +149,8 @@ pub fn signal(pid: i32, what: Signal) {
 
 /// A process's children, oldest first.
 pub fn children(pid: i32) -> Vec<i32> {
-    let list = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let list: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
     list.split_whitespace().map(|child| child.parse().unwrap()).collect()
 }
 
