@@ -138,7 +138,7 @@ impl<'de> Visitor<'de> for File<'_> {
     type Value = Keys;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("lines such as `lease: 5s`")
+        out.write_str("lines such as `lease: 5s`, with a space after the colon")
     }
 
     fn visit_none<E>(self) -> Result<Keys, E> {

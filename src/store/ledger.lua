@@ -73,7 +73,7 @@ for i = 1, count do
   local op, field, expect, body, lease, value = unpack(ARGV, at + 1, at + WIDTH)
   local key, entry = KEYS[1 + i], entries[field]
   local lock = key and locks[key]
-  local state = lock == value and 't' or lock_state(lock, field)
+  local state = lease ~= '' and lock == value and 't' or lock_state(lock, field)
   local expected, own = false, false
   if entry then
     local space = find(entry, ' ', 1, true)

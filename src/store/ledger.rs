@@ -77,7 +77,7 @@ impl Call {
                 command.arg(lease).write_arg_fmt(format_args!("{id}{tag}{name} {attempt:016x})"));
             } else {
                 command.write_arg_fmt(format_args!("{attempt:016x}"));
-                command.arg("").arg("-");
+                command.arg("").arg("");
             }
         }
     }

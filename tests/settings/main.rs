@@ -74,7 +74,7 @@ fn a_faulty_file_is_refused_with_its_cause_and_without_its_password() {
         ("lease:", "has no value"),
         ("no-configmap: maybe", "write true or false"),
         ("password=hunter2", "lease: 5s"),
-        ("password:hunter2\nlease: 5s", "line 2"),
+        ("password:hunter2\nlease: 5s", "a space after the colon"),
         ("password:hunter2: x", "unknown key"),
         ("password: [hunter2]", "line 1"),
         ("redis:\n  password: hunter2", "one value or a list"),
