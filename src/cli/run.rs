@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::candidacy::Candidacy;
-use super::{Outcome, config, flags};
+use super::{Outcome, config, flags, pod};
+use crate::pod::wrapper::Wrapper;
 use crate::supervisor::{self, Mode, Plan, Program, Side};
 
 /// The verb's flags.
@@ -24,6 +25,8 @@ pub struct Args {
     candidate: flags::Candidate,
     #[command(flatten)]
     connection: flags::Connection,
+    #[command(flatten)]
+    injected: pod::Injected,
     /// The command and its arguments. It gets TENURE_ID, TENURE_NAME and TENURE_TOKEN
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true, help_heading = None)]
     command: Vec<OsString>,
@@ -51,10 +54,18 @@ pub fn main(args: Args) -> Outcome {
     };
     super::block_on(async {
         let mut candidacy = Candidacy::start(&args.connection, &args.candidate)?;
+        let wrapper = args.injected.wrapper(inner.handle(), candidacy.elector());
         if let Some(listener) = listener {
-            candidacy.serve(listener, candidacy.routes())?;
+            let probes = wrapper.as_ref().map(Wrapper::routes).unwrap_or_default();
+            candidacy.serve(listener, candidacy.routes().merge(probes))?;
         }
-        let status = inner.run(candidacy.elector(), ()).await;
+        let status = match &wrapper {
+            None => inner.run(candidacy.elector(), ()).await,
+            Some(wrapper) => {
+                let run = inner.run(candidacy.elector(), wrapper.clone());
+                args.injected.notice.during(run, async || wrapper.retire().await).await?
+            }
+        };
         candidacy.finish().await;
         Ok(ExitCode::from(status?))
     })

@@ -1,10 +1,50 @@
-//! `tenure sidecar`.
+//! `tenure sidecar`: campaigns, and tells an application over HTTP who leads.
+
+use std::process::ExitCode;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::candidacy::Candidacy;
+use super::{Outcome, flags, pod};
+use crate::http;
+use crate::pod::sidecar::Sidecar;
+
+const DEFAULT_ADDRESS: &str = "localhost:4040";
 
 /// The verb's flags.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(mut_arg("http", |http| http.help("Answer here, and serve health and metrics").default_value(DEFAULT_ADDRESS)))]
+pub struct Args {
+    #[command(flatten)]
+    candidate: flags::Candidate,
+    #[command(flatten)]
+    connection: flags::Connection,
+    #[command(flatten)]
+    notice: pod::Notice,
+}
 
 /// Runs the verb.
-pub fn main(_: Args) -> super::Outcome {
-    Err("this verb is not built yet".into())
+pub fn main(args: Args) -> Outcome {
+    args.candidate.check(&args.connection)?;
+    let listener = http::bind(args.candidate.http.as_deref().unwrap_or(DEFAULT_ADDRESS))?;
+    super::block_on(async {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        let mut candidacy = Candidacy::start(&args.connection, &args.candidate)?;
+        let sidecar = Sidecar::new(candidacy.elector().clone());
+        candidacy.serve(listener, candidacy.status_routes().merge(sidecar.routes()))?;
+        let retire = async || {
+            sidecar.retire();
+            Ok(())
+        };
+        let outcome = args.notice.during(sidecar.run(stop), retire).await?;
+        candidacy.finish().await;
+        outcome?;
+        Ok(ExitCode::SUCCESS)
+    })
 }

@@ -36,17 +36,18 @@ impl Listener {
         UnixListener::bind(socket).map(Self).map_err(fault)
     }
 
-    /// Answers each notice with the outcome of `prepare`. Returns only if the socket fails.
-    pub async fn serve(&self, prepare: impl AsyncFn() -> Result<(), Failure>) -> io::Error {
+    /// Answers each notice with the outcome of `prepare`. It returns only if the socket fails.
+    pub async fn serve(&self, prepare: impl AsyncFn() -> Result<(), Failure>) {
         loop {
             let mut stream = match self.0.accept().await {
                 Ok((stream, _)) => stream,
-                Err(error) => return error,
+                Err(error) => return tracing::error!("no longer listening for preStop: {error}"),
             };
-            if let Err(failure) = prepare().await {
-                // The kubelet may have stopped waiting.
-                let _ = stream.write_all(failure.to_string().as_bytes()).await;
-            }
+            let complaint = prepare().await.err().map(|failure| failure.to_string()).unwrap_or_default();
+            // The kubelet may have stopped waiting.
+            let _ = stream.write_all(complaint.as_bytes()).await;
+            // Closing is not enough: a process that was forked meanwhile has a copy.
+            let _ = stream.shutdown().await;
         }
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::Refusal;
+use crate::elector::DEFAULT_LEASE;
 use crate::operator::names::{self, NAME};
 use crate::operator::owners::Owner;
 use crate::operator::settings::Settings;
@@ -20,7 +21,6 @@ const KNOWN: [&str; 6] = [NAME, CONTAINER, LEASE, PORT, PRIORITY, MODE];
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 const MIN_LEASE: Duration = Duration::from_millis(500);
-const DEFAULT_LEASE: Duration = Duration::from_secs(5);
 /// Leaves room for `-leader` in the ConfigMap's name.
 const MAX_NAME_BYTES: usize = 246;
 
@@ -75,7 +75,9 @@ impl<'a> Request<'a> {
             mode: mode.unwrap_or(Mode::Run),
             election: election(annotations.get(NAME), owners)?,
             lease: lease.unwrap_or(DEFAULT_LEASE.min(settings.max_lease)),
-            priority: annotations.parse(PRIORITY, "a whole number from -32768 to 32767", |text| text.parse().ok())?,
+            priority: annotations.parse(PRIORITY, "a whole number from -1000 to 1000", |text| {
+                text.parse().ok().filter(|priority| (-1000..=1000).contains(priority))
+            })?,
             port,
             container: [CONTAINER, DEFAULT_CONTAINER].into_iter().find_map(|key| Some((key, annotations.get(key)?))),
             job: owners.first().filter(|owner| is(owner, "batch/", "Job")),

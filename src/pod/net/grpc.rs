@@ -4,7 +4,8 @@ use axum::body::Body;
 use hyper::{Request, header};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 
-use super::{Failure, USER_AGENT, authority, connect, drive};
+use super::{Failure, USER_AGENT, authority, connect};
+use crate::pod::beside;
 
 /// Field 1 of `HealthCheckResponse`, with the value `SERVING`.
 const SERVING: [u8; 2] = [0x08, 1];
@@ -21,7 +22,7 @@ pub async fn check(host: &str, port: u16, service: &str) -> Result<(), Failure> 
         .body(Body::from(framed_request(service)))?;
     let stream = TokioIo::new(connect(host, port).await?);
     let (mut sender, connection) = hyper::client::conn::http2::handshake(TokioExecutor::new(), stream).await?;
-    drive(connection, async {
+    beside(connection, async {
         let (parts, body) = sender.send_request(request).await?.into_parts();
         // A call that fails outright has its status among the headers, and no message.
         if let Some(status) = parts.headers.get("grpc-status").filter(|status| *status != "0") {
@@ -51,7 +52,31 @@ fn framed_request(service: &str) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
+    use hyper::Response;
+    use hyper::body::Incoming;
+
     use super::*;
+
+    /// Checks a server that gives this `ServingStatus`.
+    async fn check_against(status: u8) -> Result<(), String> {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let reply = hyper::service::service_fn(move |request: Request<Incoming>| async move {
+            assert_eq!(request.uri().path(), "/grpc.health.v1.Health/Check");
+            Response::builder().body(Body::from(vec![0, 0, 0, 0, 2, 0x08, status]))
+        });
+        let server = async {
+            let stream = TokioIo::new(listener.accept().await.unwrap().0);
+            hyper::server::conn::http2::Builder::new(TokioExecutor::new()).serve_connection(stream, reply).await
+        };
+        let outcome = beside(server, check("127.0.0.1", listener.local_addr().unwrap().port(), "db")).await;
+        outcome.map_err(|failure| failure.to_string())
+    }
+
+    #[tokio::test]
+    async fn only_serving_passes() {
+        assert_eq!(check_against(1).await, Ok(()));
+        assert_eq!(check_against(2).await, Err("the service \"db\" is not SERVING".into()));
+    }
 
     #[test]
     fn the_services_name_is_framed_at_any_length() {

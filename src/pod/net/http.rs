@@ -8,7 +8,8 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{Failure, USER_AGENT, authority, connect, drive, tls};
+use super::{Failure, USER_AGENT, authority, connect, tls};
+use crate::pod::beside;
 use crate::pod::plan::HttpGet;
 
 const MAX_REQUESTS: usize = 10;
@@ -85,7 +86,7 @@ async fn request(url: &Uri, mut headers: HeaderMap) -> Result<Parts, Failure> {
 async fn send(stream: impl AsyncRead + AsyncWrite + Unpin, request: Request<Body>) -> Result<Parts, Failure> {
     let mut http = hyper::client::conn::http1::Builder::new();
     let (mut sender, connection) = http.title_case_headers(true).handshake(TokioIo::new(stream)).await?;
-    drive(connection, async {
+    beside(connection, async {
         let (parts, body) = sender.send_request(request).await?.into_parts();
         // Only the status counts. The body is read so that the application does not log a broken pipe.
         let _ = axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES).await;
@@ -116,7 +117,7 @@ mod tests {
         let (listener, port) = listen().await;
         let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let request = HttpGet { port, path: path.into(), headers, ..HttpGet::default() };
-        let status = drive(axum::serve(listener, app).into_future(), get(&request, "127.0.0.1")).await;
+        let status = beside(axum::serve(listener, app).into_future(), get(&request, "127.0.0.1")).await;
         status.map(|status| status.as_u16()).map_err(|error| error.to_string())
     }
 
@@ -177,6 +178,6 @@ mod tests {
             std::future::pending::<()>().await;
         };
         let request = HttpGet { tls: true, port, ..HttpGet::default() };
-        assert_eq!(drive(server, get(&request, "127.0.0.1")).await.unwrap(), 204);
+        assert_eq!(beside(server, get(&request, "127.0.0.1")).await.unwrap(), 204);
     }
 }

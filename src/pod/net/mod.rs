@@ -23,13 +23,3 @@ pub async fn connect(host: &str, port: u16) -> Result<TcpStream, Failure> {
 fn authority(host: &str, port: u16) -> String {
     if host.parse::<std::net::Ipv6Addr>().is_ok() { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
-
-/// Drives `connection` for as long as `exchange` needs it. If it fails, so does the exchange.
-async fn drive<T>(connection: impl Future, exchange: impl Future<Output = T>) -> T {
-    tokio::pin!(exchange);
-    tokio::select! {
-        outcome = &mut exchange => return outcome,
-        _ = connection => {}
-    }
-    exchange.await
-}

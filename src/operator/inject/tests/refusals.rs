@@ -42,7 +42,7 @@ fn a_bad_or_mistyped_annotation() {
     for (key, values, remedy) in [
         ("tenure.dev/lease", &["5", "499ms", "11s", ""][..], "500ms to 10s"),
         ("tenure.dev/port", &["0", "65536", "http"], "a port number"),
-        ("tenure.dev/priority", &["high", "32768", "1.5"], "a whole number"),
+        ("tenure.dev/priority", &["high", "1001", "1.5"], "a whole number"),
         ("tenure.dev/mode", &["Sidecar", "true"], "run or sidecar"),
         ("tenure.dev/nmae", &["billing"], "tenure.dev/name"),
     ] {
