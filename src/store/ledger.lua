@@ -100,6 +100,8 @@ for i = 1, count do
     local stamp = tostring(writes)
     entries[field], touched[field], answers[1 + i] = stamp .. ' ' .. body, true, '+t' .. stamp
     if key then locks[key] = value end
+    -- A reader does not know a lock key of the user's choosing, so a pulse tells it that the holder lives.
+    if key and sub(key, 1, 8) ~= 'tenure:{' then pcall('SET', sub(ledger, 1, -7) .. 'pulse' .. field, '', 'PX', lease) end
     if op ~= 'claim' then news[field] = entries[field] end
   elseif op == 'release' and own or op == 'sweep' and expected then
     writes = writes + 1
