@@ -192,11 +192,8 @@ impl Attempt {
         (self.stage, self.asked) = (Stage::Confirming, now.boot);
         (self.term.token, self.term.since) = (ledgers.next_token(now), now.wall);
         for node in 0..self.votes.len() {
-            match std::mem::replace(&mut self.votes[node], Vote::Absent) {
-                Vote::Accepted(stamp) if ledgers.trusts(node, now.boot) => {
-                    self.ask(node, Op::Confirm, Some(stamp), now.boot, out);
-                }
-                _ => {}
+            if let Vote::Accepted(stamp) = std::mem::replace(&mut self.votes[node], Vote::Absent) {
+                self.ask(node, Op::Confirm, Some(stamp), now.boot, out);
             }
         }
     }

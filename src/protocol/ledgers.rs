@@ -105,7 +105,7 @@ impl Ledgers {
         self.connected(node).is_some_and(|ledger| ledger.blind)
     }
 
-    /// Whether a claim or a confirm may be sent to the node. A blind one may have loaded an old snapshot just before
+    /// Whether a claim, and so a confirm, may be sent to the node. A blind one may have loaded an old snapshot just before
     /// this connection was made, and would accept a claim without knowing better, so the client does the waiting.
     pub(super) fn trusts(&self, node: NodeId, now: BootTime) -> bool {
         self.trusted_from(node).is_some_and(|from| from <= now)

@@ -92,6 +92,29 @@ fn a_holder_is_told_when_a_foreign_client_has_taken_the_key() {
 }
 
 #[test]
+fn a_lost_leadership_is_released_only_when_its_work_has_stopped() {
+    assert_eq!(stage("1", "A lead 1; wait 4.95").transcribe("A renew 1; A late release 1"), ["A expired"]);
+}
+
+#[test]
+fn a_leader_that_must_pass_keeps_its_place() {
+    assert_eq!(announced("1", "A lead 1; A pass -", "A late release 1; A renew -; wait 1; A renew 1"), ["A renewed"]);
+}
+
+#[test]
+fn an_entry_is_over_one_lease_after_the_news_of_it() {
+    let opening = "A lead 1; wait 1; B read 1; wait 4.99";
+    assert_eq!(announced("1", opening, "B lead 1"), [""; 0]);
+    assert_eq!(announced("1", opening, "wait 0.02; B lead 1"), ["B elected"]);
+}
+
+#[test]
+fn a_refused_renewal_extends_nothing() {
+    let stage = stage("123", "B claim 3; A lead 12; wait 1; A renew 13");
+    assert_eq!(remaining(&stage), Some(Duration::from_millis(3900)));
+}
+
+#[test]
 fn a_candidate_that_must_pass_during_its_confirm_releases() {
     let script = "A confirm 1; A late release 1; B lead 1";
     assert_eq!(announced("1", "A claim 1; A pass -", script), ["B elected"]);

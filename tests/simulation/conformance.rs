@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use tenure::protocol::{AttemptId, BootTime, Epoch, Op, Report, Request, Stamp};
+use tenure::protocol::{AttemptId, BootTime, Epoch, LockKey, Op, Report, Request, Stamp};
 
 use crate::node::{Call, NAMES, Server};
 use crate::seeded;
@@ -91,30 +91,29 @@ fn the_model_answers_as_the_script_does() {
 }
 
 #[test]
-fn a_replica_refuses_every_call_with_or_without_info() {
+fn a_replica_refuses_every_call() {
     let mut twin = Twin::start(0);
     twin.call(&Call::default(), Duration::ZERO);
     twin.set_replica(true);
-    for blind in [false, true] {
+    for (blind, read_only) in [(false, "yes"), (true, "yes"), (false, "no")] {
         twin.deny_info(blind);
-        let error = twin.run_script(&[Call::default()], Duration::ZERO).unwrap_err();
-        assert!(format!("{error:?}").contains("replica"), "{error:?}");
+        twin.query::<()>(&["CONFIG", "SET", "replica-read-only", read_only]);
+        assert!(twin.refusal().contains("replica"), "{}", twin.refusal());
     }
-}
-
-#[test]
-fn a_writable_replica_refuses_every_call() {
-    let mut twin = Twin::start(0);
-    twin.query::<()>(&["CONFIG", "SET", "replica-read-only", "no"]);
-    twin.set_replica(true);
-    let error = twin.run_script(&[Call::default()], Duration::ZERO).unwrap_err();
-    assert!(format!("{error:?}").contains("replica"), "{error:?}");
 }
 
 #[test]
 fn a_ledger_of_another_format_is_left_alone() {
     let mut twin = Twin::start(0);
     twin.query::<()>(&["HSET", "tenure:{default}:ledger", "format", "2"]);
-    let error = twin.run_script(&[Call::default()], Duration::ZERO).unwrap_err();
-    assert!(format!("{error:?}").contains("format 2"), "{error:?}");
+    assert!(twin.refusal().contains("format 2"), "{}", twin.refusal());
+}
+
+#[test]
+fn a_lock_key_of_another_type_is_foreign() {
+    let mut twin = Twin::start(0);
+    twin.query::<()>(&["HSET", &twin.lock_key(0), "a reentrant lock", "1"]);
+    let request = Some(Request::new(Op::Renew, AttemptId(1), BootTime::default()));
+    let answer = twin.run_script(&[Call { lease: Duration::from_secs(5), request, ..Call::default() }], Duration::ZERO);
+    assert_eq!((answer.replies[0].accepted, answer.replies[0].key), (false, LockKey::Foreign));
 }

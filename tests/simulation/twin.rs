@@ -51,7 +51,7 @@ impl Twin {
     /// Sends calls that differ only in their name, lease and request as one batch, and returns the model's answers.
     pub fn call_batch(&mut self, calls: &[Call], now: Duration) -> Vec<Answer> {
         let answers: Vec<_> = calls.iter().map(|call| self.model.call(call, now)).collect();
-        let real = self.run_script(calls, now).unwrap();
+        let real = self.run_script(calls, now);
         let (summary, epoch) = (answers.last().unwrap().summary, real.summary.epoch);
         if !self.epochs.iter().any(|&(known, _)| known == summary.epoch) {
             assert!(self.epochs.iter().all(|&(_, known)| known != epoch), "no new epoch began: {calls:?}");
@@ -76,9 +76,12 @@ impl Twin {
         answers
     }
 
-    /// Runs the real script alone.
-    pub fn run_script(&mut self, calls: &[Call], now: Duration) -> redis::RedisResult<ledger::Answer> {
-        self.expire_keys(now);
+    /// The error with which the real script refuses a handshake.
+    pub fn refusal(&mut self) -> String {
+        self.encode(&[Call::default()]).1.exec(&mut self.connection).unwrap_err().to_string()
+    }
+
+    fn encode(&self, calls: &[Call]) -> (ledger::Call, redis::Cmd) {
         let Call { nonce, term, report, .. } = calls[0];
         let call = ledger::Call {
             report: Report { epoch: report.epoch.map(|epoch| self.real(epoch)), ..report },
@@ -88,18 +91,24 @@ impl Twin {
         // The nonce comes from this generator, so a repeated call repeats it.
         fastrand::seed(nonce);
         call.write(script.arg(SCRIPT.source()), &self.keys, term, true);
+        (call, script)
+    }
 
+    /// Runs the real script alone.
+    pub fn run_script(&mut self, calls: &[Call], now: Duration) -> ledger::Answer {
+        self.expire_keys(now);
+        let (call, script) = self.encode(calls);
         let mut together = redis::pipe();
         together.atomic().add_command(script);
         for name in 0..NAMES {
             together.pttl(self.lock_key(name)).persist(self.lock_key(name)).ignore();
         }
-        let (text, first, second): (String, i64, i64) = together.query(&mut self.connection)?;
+        let (text, first, second): (String, i64, i64) = together.query(&mut self.connection).unwrap();
         for (expiry, ttl) in self.expiries.iter_mut().zip([first, second]) {
             // Leases here are whole seconds.
             *expiry = u64::try_from(ttl).ok().map(|ttl| now + Duration::from_secs(ttl.div_ceil(1000))).or(*expiry);
         }
-        Ok(call.read(&text).unwrap())
+        call.read(&text).unwrap()
     }
 
     /// Makes the server a replica, of itself for want of another, or a primary with a new replication id.
@@ -120,7 +129,7 @@ impl Twin {
         Some((Arc::new(subject), Request { expect, ..request }))
     }
 
-    fn lock_key(&self, name: usize) -> String {
+    pub fn lock_key(&self, name: usize) -> String {
         self.keys.of("lock", NAME[name])
     }
 
