@@ -1,9 +1,18 @@
 //! A candidate's Prometheus metrics.
 
+mod handovers;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::SystemTime;
+
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use prometheus::{Gauge, GaugeVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry};
+use tokio::runtime::Handle;
+use tokio::task::JoinSet;
 
+use self::handovers::Handovers;
 use crate::elector::Activity;
 use crate::{Elector, Ending, State};
 
@@ -13,6 +22,8 @@ const RENEWAL_BUCKETS: [f64; 12] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0
 #[derive(Clone)]
 pub struct Metrics {
     elector: Elector,
+    handovers: Handovers,
+    _reader: Arc<JoinSet<Infallible>>,
     master: Gauge,
     state: GaugeVec,
     lease: Gauge,
@@ -20,6 +31,8 @@ pub struct Metrics {
     token: Gauge,
     node_up: GaugeVec,
     quarantine: Gauge,
+    foreign_holder: Gauge,
+    recent: GaugeVec,
     transitions: IntCounterVec,
     renewals: Histogram,
     failures: IntCounter,
@@ -27,7 +40,8 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    /// Adds the elector's metrics to `registry`, which then keeps the elector alive.
+    /// Adds the elector's metrics to `registry`, which then keeps alive the elector and a task that reads its
+    /// history. It needs a tokio runtime.
     pub fn register(registry: &Registry, elector: &Elector) -> prometheus::Result<Self> {
         let named = |name: &str, help: &str| Opts::new(name, help).const_label("name", elector.name());
         let opts = |name: &str, help: &str| named(name, help).const_label("election_namespace", elector.namespace());
@@ -36,8 +50,14 @@ impl Metrics {
         let renewals =
             opts("tenure_renewal_duration_seconds", "Time from sending a renewal to a majority accepting it.");
         let transitions = opts("tenure_transitions_total", "Leaderships that began (elected) or ended, by reason.");
+        let recent = opts("tenure_recent_handovers", "Leaderships of anyone that ended in the last 15 minutes.");
+        let runtime = Handle::try_current().map_err(|error| prometheus::Error::Msg(error.to_string()))?;
+        let (handovers, mut reader) = (Handovers::default(), JoinSet::new());
+        reader.spawn_on(handovers.clone().follow(elector.clone()), &runtime);
         let metrics = Self {
             elector: elector.clone(),
+            handovers,
+            _reader: Arc::new(reader),
             master: Gauge::with_opts(named("leader_election_master_status", "1 on the leader, 0 on a standby."))?,
             state: GaugeVec::new(opts("tenure_state", "1 for the state that this candidate is in."), &["state"])?,
             lease: gauge("tenure_lease_seconds", "This candidate's lease.")?,
@@ -45,6 +65,8 @@ impl Metrics {
             token: gauge("tenure_token", "The fencing token of whoever leads, or 0.")?,
             node_up: GaugeVec::new(opts("tenure_redis_node_up", "1 if the Redis node can be used."), &["node"])?,
             quarantine: gauge("tenure_quarantine_remaining_seconds", "How much longer Redis grants no lease.")?,
+            foreign_holder: gauge("tenure_foreign_holder", "1 if a client other than tenure has the lock key.")?,
+            recent: GaugeVec::new(recent, &["reason"])?,
             transitions: IntCounterVec::new(transitions, &["reason"])?,
             renewals: Histogram::with_opts(HistogramOpts::from(renewals).buckets(RENEWAL_BUCKETS.into()))?,
             failures: counter("tenure_renewal_failures_total", "Renewals that no majority accepted before the next.")?,
@@ -69,7 +91,7 @@ impl Metrics {
         self.publish_errors.clone()
     }
 
-    fn parts(&self) -> [&dyn Collector; 11] {
+    fn parts(&self) -> [&dyn Collector; 13] {
         [
             &self.master,
             &self.state,
@@ -78,6 +100,8 @@ impl Metrics {
             &self.token,
             &self.node_up,
             &self.quarantine,
+            &self.foreign_holder,
+            &self.recent,
             &self.transitions,
             &self.renewals,
             &self.failures,
@@ -105,6 +129,10 @@ impl Collector for Metrics {
             self.node_up.with_label_values(&[&node.address]).set(f64::from(node.problem.is_none()));
         }
         self.quarantine.set(self.elector.client().quarantine().as_secs_f64());
+        self.foreign_holder.set(f64::from(status.foreign_holder));
+        for (reason, count) in self.handovers.recent(SystemTime::now()) {
+            self.recent.with_label_values(&[reason]).set(count as f64);
+        }
         self.parts().into_iter().flat_map(Collector::collect).collect()
     }
 }
