@@ -72,5 +72,6 @@ monitoring:
   rules: false
   dashboard: false
   labels: {}
+  runbookUrl: docs/runbook.md # where your team reads that page; alerts link to it
   dashboardLabels:
     grafana_dashboard: "1"
