@@ -2,11 +2,8 @@
 
 use super::{Client, Error, clock};
 use crate::protocol::{Handover, Hold, Order, Orders, Pause};
-use crate::store::board::{Board, Visit};
+use crate::store::board::{Board, Visit, WHOLE_HISTORY};
 use crate::store::check_text;
-
-/// As many leaderships as a board keeps.
-const WHOLE_HISTORY: usize = 100;
 
 #[doc(hidden)]
 impl Client {
@@ -16,11 +13,13 @@ impl Client {
         Ok(self.inspect_all(&[name], WHOLE_HISTORY).await?.remove(0))
     }
 
-    /// The boards of many elections, each with its latest `records` leaderships, in one round trip.
+    /// The boards of many elections, each with its latest `records` leaderships.
     pub async fn inspect_all(&self, names: &[impl AsRef<str>], records: usize) -> Result<Vec<Board>, Error> {
         let mut boards = vec![Board::default(); names.len()];
-        for answer in self.ask_all(|session| async move { session.boards(names, records).await }).await? {
-            boards.iter_mut().zip(answer).for_each(|(board, other)| board.merge(other));
+        for survey in
+            self.ask_all(|session| async move { session.survey(session.keys(), names, records).await }).await?
+        {
+            boards.iter_mut().zip(survey.sheets).for_each(|(board, sheet)| board.merge(sheet.board));
         }
         boards.iter_mut().for_each(|board| board.history.truncate(records));
         Ok(boards)

@@ -1,24 +1,18 @@
 //! What an election adds to a lock: the candidate's announcement, its turn, the orders, the history and the status.
 
+mod turn;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
-use super::{Activity, Leader, Loss, State, Status};
-use crate::protocol::{
-    BootTime, Card, Ending, Ledgers, NodeId, Now, Orders, Patience, Place, Record, Term, Turn, majority,
-};
+use super::{Activity, Leader, State, Status};
+use crate::protocol::{BootTime, Card, Ending, Ledgers, NodeId, Now, Orders, Patience, Place, Record, Term, majority};
 use crate::store::Channel;
-use crate::store::board::{Briefing, FRONT, Visit};
+use crate::store::board::{Briefing, Visit};
 use crate::store::ledger::Subject;
 
-/// How long each standby leaves to the one before it.
-const STAGGER: Duration = Duration::from_millis(10);
-/// How much longer a standby leaves to one of higher priority.
-const DEFERENCE: Duration = Duration::from_millis(100);
-/// How long the others leave to an operator's choice.
-const COURTESY: Duration = Duration::from_secs(1);
 /// How long bookkeeping waits after a change, so as to stay out of a handover's way.
 const SOON: Duration = Duration::from_millis(3);
 
@@ -50,6 +44,8 @@ pub(super) struct Member {
     closed: Option<Record>,
     /// The token of the latest leadership seen, whoever held it.
     last_token: u64,
+    /// After a resume, when its turn comes. The name has long been free, so the wait must count from the resume.
+    resumes_at: Option<BootTime>,
     knock: bool,
     visited: BootTime,
     due: Option<BootTime>,
@@ -76,6 +72,7 @@ impl Member {
             open: None,
             closed: None,
             last_token: 0,
+            resumes_at: None,
             knock: false,
             visited: BootTime::default(),
             due: None,
@@ -165,8 +162,12 @@ impl Member {
 
     /// A visit follows, which acknowledges the orders and takes them to nodes that lack them.
     pub fn on_orders(&mut self, orders: Orders, now: BootTime) {
+        let was_paused = self.orders.pause().is_some();
         if self.orders.merge(orders) {
             self.visit_soon(now);
+        }
+        if was_paused && self.orders.pause().is_none() {
+            self.resumes_at = Some(now + self.wait_in_line());
         }
     }
 
@@ -187,13 +188,18 @@ impl Member {
         }
         (self.knock, self.due, self.visited) = (self.knock && !knock, None, now.boot);
         ledgers.up().for_each(|node| self.contacts[node].visits += 1);
-        let card = Card { orders: self.orders.version(), ..self.card.clone() };
+        let can_win = ledgers.majority_quarantine_end().is_some_and(|end| end <= now.boot);
+        let card = Card { orders: if can_win { self.orders.version() } else { 0 }, ..self.card.clone() };
+        let standing_since = match self.role {
+            Role::Standby { since, .. } if !self.makes_way() => Some(since),
+            _ => None,
+        };
         let open = self.open.clone().map(|record| Record { until: now.wall, ..record });
         Some(Visit {
             name: self.subject.name.clone(),
             member: self.key.clone(),
             card: (self.role != Role::Idle).then_some((card, self.subject.lease * 3 / 2)),
-            standing_since: if let Role::Standby { since, .. } = self.role { Some(since) } else { None },
+            standing_since,
             knock,
             records: self.closed.iter().cloned().chain(open).collect(),
             orders: self.orders.clone(),
@@ -214,55 +220,18 @@ impl Member {
         self.contacts.iter().filter(|contact| holds(contact)).count() >= majority(self.contacts.len())
     }
 
-    /// A node that has just restarted knows only part of the line, so the worst place counts.
-    fn place(&self) -> Option<Place> {
-        self.contacts.iter().filter_map(|contact| contact.place).max_by_key(|place| (place.outranked, place.rank))
-    }
-
-    /// When to claim a free name. Nobody claims before having heard whether the election is paused.
-    pub fn turn(&self) -> Turn {
-        if self.orders.pause().is_some() || !self.by_majority(|contact| contact.briefed) {
-            return Turn::Never;
-        }
-        let Place { rank, outranked } = self.place().unwrap_or(Place { rank: FRONT, outranked: false });
-        let in_line = (STAGGER * rank).min(self.subject.lease / 5) + if outranked { DEFERENCE } else { Duration::ZERO };
-        let stepped_down = self.closed.as_ref().is_some_and(|record| record.token == self.last_token);
-        let handover = self.orders.handover_of(self.last_token).filter(|order| order.what.firm);
-        Turn::After(match handover.map(|order| &order.what.to) {
-            Some(Some(chosen)) if *chosen == self.card.id && !stepped_down => Duration::ZERO,
-            Some(Some(_)) => COURTESY + in_line,
-            Some(None) if stepped_down => COURTESY + in_line,
-            // The one that has stepped down may be first in line again, but will not claim.
-            Some(None) => (STAGGER * rank).min(self.subject.lease / 5),
-            None => in_line,
-        })
-    }
-
-    /// What the orders ask of the present leadership.
-    pub fn demand(&self) -> Option<Loss> {
-        let handover = self.orders.handover_of(self.open.as_ref()?.token).filter(|order| order.what.firm);
-        self.orders.pause().map(|_| Loss::Paused).or(handover.map(|_| Loss::Transferred))
-    }
-
-    /// Whether a campaign that does not wait has met a pause.
-    pub fn gives_up(&self) -> bool {
-        matches!(self.role, Role::Standby { patience, .. } if patience != Patience::Endless)
-            && self.orders.pause().is_some()
-    }
-
-    /// Whether it is near enough to the front of the line to need news at once.
-    pub fn is_in_front(&self) -> bool {
-        let chosen = self.orders.handover_of(self.last_token).and_then(|order| order.what.to.as_ref());
-        self.place().is_none_or(|place| place.rank < FRONT) || chosen == Some(&self.card.id)
-    }
-
     pub fn channels(&self) -> [Channel; 2] {
         [Channel::Asks(self.subject.name.clone()), Channel::Place(self.key.clone())]
     }
 
     /// Publishes the status, and answers those who wait for the board.
     pub fn publish(&mut self, leader: Option<Leader>, foreign_holder: bool, ledgers: &Ledgers, now: BootTime) {
+        let made_way = self.makes_way();
         self.last_token = leader.as_ref().map_or(self.last_token, |leader| leader.token);
+        if made_way && !self.makes_way() {
+            self.visit_soon(now);
+        }
+        self.resumes_at.take_if(|at| *at <= now);
         let paused = self.orders.pause().is_some();
         let state = match ledgers.majority_quarantine_end() {
             _ if self.role == Role::Leader => State::Leading,
@@ -280,6 +249,9 @@ impl Member {
     }
 
     pub fn wake_at(&self, ledgers: &Ledgers, now: BootTime) -> Option<BootTime> {
-        self.due.into_iter().chain(ledgers.majority_quarantine_end().filter(|&end| end > now)).min()
+        [self.due, self.resumes_at, ledgers.majority_quarantine_end().filter(|&end| end > now)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 }

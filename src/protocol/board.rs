@@ -15,7 +15,8 @@ pub struct Card {
     pub version: String,
     /// The higher is preferred at the next election.
     pub priority: i16,
-    /// The [version](Orders::version) of the orders that it knows.
+    /// The [version](Orders::version) of the orders that it knows, which proves that it was alive to hear them. It is 0
+    /// during a quarantine, so that no leader is asked to make way for one who cannot win.
     pub orders: u64,
 }
 

@@ -10,9 +10,9 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 -- A script that has begun with a deletion may go on writing at maxmemory.
 local dead = call('ZRANGEBYSCORE', alive, '-inf', now, 'LIMIT', 0, 1000)
 if card == '' then dead[#dead + 1] = member end
-local moved = false
+local moved, changed = false, false
 if dead[1] then
-  call('HDEL', cards, unpack(dead))
+  changed = call('HDEL', cards, unpack(dead)) > 0
   call('ZREM', alive, unpack(dead))
   moved = call('ZREM', line, unpack(dead)) > 0
 else
@@ -21,7 +21,7 @@ end
 
 -- The line holds the standbys, by priority and then by how long they have stood.
 if card ~= '' then
-  call('HSET', cards, member, card)
+  changed = call('HSET', cards, member, card) > 0 or changed
   if call('ZADD', alive, now + ttl, member) > 0 then call('ZREMRANGEBYSCORE', index, '-inf', now - HOUR) end
   moved = (standing == '' and call('ZREM', line, member) or call('ZADD', line, 'CH', standing, member)) > 0 or moved
   for _, key in ipairs({ alive, cards, line }) do call('PEXPIRE', key, HOUR + ttl) end
@@ -44,7 +44,7 @@ local standing_orders, paused, any = call('HMGET', orders, unpack(KINDS)), false
 for i, kind in ipairs(KINDS) do
   local ours, theirs = standing_orders[i] or '', ARGV[9 + i]
   if theirs ~= '' and theirs ~= ours and (ours == '' or cjson.decode(theirs).version > cjson.decode(ours).version) then
-    ours = theirs
+    ours, changed = theirs, true
     call('HSET', orders, kind, ours)
     pcall('PUBLISH', channels .. 'asks:' .. name, kind .. ' ' .. ours)
   end
@@ -57,13 +57,18 @@ if knock ~= '' then pcall('PUBLISH', channels .. 'asks:' .. name, 'knock') end
 
 -- Each record is "TOKEN JSON", on a line of its own.
 for token, text in string.gmatch(record, '(%d+) ([^\n]+)') do
-  if call('ZREMRANGEBYSCORE', history, token, token) == 0 then
-    call('ZREMRANGEBYRANK', history, 0, -HISTORY_LENGTH)
+  local before = call('ZRANGEBYSCORE', history, token, token)[1]
+  if before ~= text then
+    changed = changed or not before or cjson.decode(text).reason ~= cjson.null
+    if before then call('ZREM', history, before) end
+    call('ZADD', history, token, text)
+    call('ZREMRANGEBYRANK', history, 0, -HISTORY_LENGTH - 1)
   end
-  call('ZADD', history, token, text)
-  local oldest = call('ZRANGE', history, 0, 0)[1]
-  if oldest ~= text and cjson.decode(oldest)['until'] / 1000 < now - WEEK then call('ZREM', history, oldest) end
   call('PEXPIRE', history, WEEK)
 end
+-- The newest record stays, whatever its writer's clock says.
+local oldest = record ~= '' and call('ZRANGE', history, 0, 1) or {}
+if oldest[2] and cjson.decode(oldest[1])['until'] / 1000 < now - WEEK then call('ZREM', history, oldest[1]) end
 
+if changed then pcall('PUBLISH', channels .. 'changes', name) end
 return { place, unpack(standing_orders) }

@@ -1,6 +1,7 @@
-//! Visits to an election's notice board (`board.lua`), and readings of it.
+//! Visits to an election's notice board (`board.lua`).
 
-use std::collections::HashMap;
+pub mod survey;
+
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -13,6 +14,9 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("boa
 
 /// How many standbys listen for the leader's news. The rest only poll, so a handover does not wake them all.
 pub const FRONT: u32 = 8;
+
+/// As many leaderships as a board keeps.
+pub const WHOLE_HISTORY: usize = 100;
 
 /// What one visit leaves on the board. The default leaves nothing.
 #[derive(Clone, Debug, Default)]
@@ -69,40 +73,6 @@ impl Session {
             self.eval(&SCRIPT, |command| visit.write(command, self.keys())).await?;
         let orders = parse_orders([("manual", &*manual), ("resource", &*resource), ("handover", &*handover)]);
         Ok(Briefing { place: parse_place(&place), orders })
-    }
-
-    /// Reads the boards of these elections, each with its latest `records` leaderships, in one round trip.
-    pub async fn boards(&self, names: &[impl AsRef<str>], records: usize) -> Result<Vec<Board>, Fault> {
-        let mut connection = self.connection();
-        let mut reads = redis::pipe();
-        reads.cmd("TIME");
-        for name in names {
-            let key = |kind| self.keys().of(kind, name.as_ref());
-            reads.cmd("ZRANGEBYSCORE").arg(key("alive")).arg("-inf").arg("+inf").arg("WITHSCORES");
-            reads.cmd("HGETALL").arg(key("cards")).cmd("HGETALL").arg(key("orders"));
-            reads.cmd("ZRANGE").arg(key("history")).arg(0).arg(records.saturating_sub(1)).arg("REV");
-        }
-        let mut values = reads.query_async::<Vec<redis::Value>>(&mut connection).await?.into_iter();
-        fn next<T: redis::FromRedisValue>(values: &mut impl Iterator<Item = redis::Value>) -> Result<T, Fault> {
-            values.next().and_then(|value| redis::from_redis_value(value).ok()).ok_or_else(Fault::garbled)
-        }
-        let (seconds, micros): (f64, f64) = next(&mut values)?;
-        let board = |_| {
-            let alive: Vec<(String, f64)> = next(&mut values)?;
-            let cards: HashMap<String, String> = next(&mut values)?;
-            let orders: HashMap<String, String> = next(&mut values)?;
-            let history: Vec<String> = next(&mut values)?;
-            let live = alive.iter().filter(|(_, until)| *until > seconds * 1e3 + micros / 1e3);
-            let mut candidates: Vec<Card> =
-                live.filter_map(|(member, _)| serde_json::from_str(cards.get(member)?).ok()).collect();
-            candidates.sort_by(|a, b| a.id.cmp(&b.id));
-            Ok(Board {
-                candidates,
-                orders: parse_orders(orders.iter().map(|(kind, order)| (&**kind, &**order))),
-                history: history.iter().filter_map(|record| serde_json::from_str(record).ok()).collect(),
-            })
-        };
-        names.iter().map(board).collect()
     }
 }
 
