@@ -47,7 +47,25 @@ pub fn is_managed(object: &impl ResourceExt) -> bool {
 
 /// Whether a write lost a race, so that the object it assumed has changed or gone.
 pub fn is_stale(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if [404, 409].contains(&status.code))
+    let kube::Error::Api(status) = error else { return false };
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    [404, 409].contains(&status.code) || causes.any(|cause| cause.reason == "NamespaceTerminating")
+}
+
+/// A write that lost a race needs no retry: a watch brings the change, and with it another step.
+pub fn unless_stale<T>(outcome: kube::Result<T>) -> Result<(), Failure> {
+    match outcome {
+        Err(error) if !is_stale(&error) => Err(explain(&error).into()),
+        _ => Ok(()),
+    }
+}
+
+/// An error as one sentence. kube's own text for a refusal dumps the whole reply.
+pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
+    match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => status.message.clone(),
+        _ => error.to_string(),
+    }
 }
 
 /// Selects the objects of one name, which RBAC can allow where it forbids the others.
@@ -155,7 +173,7 @@ impl Pace {
                 rest
             }
             Err(failure) => {
-                let message = failure.to_string();
+                let message = explain(&*failure);
                 if message != self.logged {
                     tracing::warn!("cannot {what}, and will try again: {message}");
                 }

@@ -55,12 +55,10 @@ pub async fn find(client: &kube::Client, namespace: &str, owner: &OwnerReference
     let (group, version) = owner.api_version.split_once('/').unwrap_or(("", &owner.api_version));
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, &owner.kind));
     let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
-    // Users write these names, and one must not reach into the URL's other parts.
-    let name = percent_encoding::utf8_percent_encode(&owner.name, percent_encoding::NON_ALPHANUMERIC).to_string();
     let is_it = |object: &DynamicObject| {
         object.metadata.uid.as_ref() == Some(&owner.uid) && object.metadata.deletion_timestamp.is_none()
     };
-    Ok(api.get_opt(&name).await?.filter(is_it).map_or(Found::Gone, |object| Found::Object(Box::new(object))))
+    Ok(api.get_opt(&owner.name).await?.filter(is_it).map_or(Found::Gone, |object| Found::Object(Box::new(object))))
 }
 
 /// The chain from `nearest` to the topmost owner, or `None` if a link of it is gone.

@@ -1,5 +1,7 @@
 //! Scenarios on real pods, run by `make e2e`. Each has a namespace of its own, so they run side by side.
 
+mod chart;
+mod examples;
 mod handover;
 mod harness;
 mod resource;

@@ -78,7 +78,7 @@ impl Guarded {
         };
         Some(Self {
             uid: pod.uid()?,
-            election: pod.annotations().get(names::ELECTION).filter(|name| is_object_name(name))?.clone(),
+            election: pod.annotations().get(names::ELECTION).filter(|name| names::is_election(name))?.clone(),
             named: pod.annotations().contains_key(names::NAME),
             controller: owners::controller(metadata).cloned(),
             labelled: pod.labels().get(names::ROLE).is_some_and(|role| role == names::LEADER),
@@ -100,12 +100,6 @@ impl Guarded {
         let governs = service.headless && self.subdomain.as_deref() == Some(name);
         self.wrapped && !self.finished && service.labels.iter().all(|label| self.labels.contains(label)) && !governs
     }
-}
-
-/// Anybody who can edit a pod can write its annotations.
-fn is_object_name(name: &str) -> bool {
-    let allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-.".contains(letter);
-    name.len() <= 246 && name.starts_with(|first: char| first.is_ascii_alphanumeric()) && name.chars().all(allowed)
 }
 
 /// What the pods of one workload have in common, across ReplicaSets and across a CronJob's Jobs. Going by the names

@@ -20,7 +20,7 @@ use super::status::Knowledge;
 use super::{events, leader};
 use crate::kube::ConfigMapPublisher;
 use crate::operator::Installation;
-use crate::operator::api::{self, Failure, Key, Pace};
+use crate::operator::api::{Failure, Key, Pace, unless_stale};
 use crate::operator::credentials::Problems;
 use crate::operator::election::Election;
 use crate::operator::names::{LEADER, ROLE};
@@ -212,13 +212,5 @@ impl Worker {
             Ok(())
         };
         unless_stale(announce.await)
-    }
-}
-
-/// A write that lost a race needs no retry: the watch brings the change, and with it another step.
-fn unless_stale<T>(outcome: kube::Result<T>) -> Result<(), Failure> {
-    match outcome {
-        Err(error) if !api::is_stale(&error) => Err(error.into()),
-        _ => Ok(()),
     }
 }

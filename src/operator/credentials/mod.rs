@@ -195,8 +195,10 @@ impl<'a> Credentials<'a> {
         if present.flatten() != Some(&data) {
             let secret = Secret { metadata: api::managed(CREDENTIALS), data: Some(data), ..Secret::default() };
             let secrets = Api::<Secret>::namespaced(kube.clone(), &tenant.namespace);
-            (secrets.patch(CREDENTIALS, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(secret)).await)
-                .map_err(|error| format!("cannot write the Secret {CREDENTIALS}: {error}"))?;
+            api::unless_stale(
+                secrets.patch(CREDENTIALS, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(secret)).await,
+            )
+            .map_err(|error| format!("cannot write the Secret {CREDENTIALS}: {error}"))?;
         }
         Ok(())
     }

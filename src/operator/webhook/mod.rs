@@ -14,7 +14,7 @@ use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview
 pub use tls::Listener;
 pub use trust::Trust;
 
-use super::api::Failure;
+use super::api::{Failure, explain};
 use super::names::ELECT;
 use super::settings::Settings;
 use super::{inject, owners};
@@ -63,7 +63,7 @@ impl Webhook {
         let owners = match owners::controller(&pod.metadata) {
             None => Vec::new(),
             Some(nearest) => (self.owners.chain(&self.client, namespace, nearest).await)
-                .map_err(|error| format!("cannot read the pod's owners, so try again: {error}"))?
+                .map_err(|error| format!("cannot read the pod's owners, so try again: {}", explain(&error)))?
                 .ok_or("an owner of the pod is gone or being deleted, so its election is unknown")?,
         };
         let patch = inject::patch(&serde_json::to_value(pod)?, namespace, &owners, &self.settings);

@@ -19,10 +19,12 @@ pub use serde_json::{Value, json};
 pub const WORK_IMAGE: &str = "localhost/e2e-work:1";
 /// Busybox and `/work`.
 pub const SHELL_IMAGE: &str = "localhost/e2e-shell:1";
+/// Only `redis-server`, `redis-cli` and `sh`.
+pub const REDIS_IMAGE: &str = "localhost/e2e-redis:1";
 /// `/bin/prometheus`.
 pub const PROMETHEUS_IMAGE: &str = "localhost/e2e-prometheus:1";
 
-const PATIENCE: Duration = Duration::from_mins(3);
+const PATIENCE: Duration = Duration::from_mins(2);
 
 /// Waits until `probe` has an answer.
 #[track_caller]
