@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use serde_json::Value;
+use tenure::operator::names;
 
 use crate::read;
 use crate::support::Redis;
@@ -51,4 +52,12 @@ fn the_manual_lists_every_metric_and_queries_use_no_other() {
     for file in ["charts/tenure/files/alerts.yaml", "charts/tenure/files/dashboard.json", "docs/runbook.md"] {
         assert_eq!(Vec::from_iter(metrics_in(&read(file)).difference(&exported)), [&""; 0], "{file}");
     }
+}
+
+#[test]
+fn the_monitor_selects_the_label_and_port_that_the_webhook_adds() {
+    let file = read("charts/tenure/files/podmonitors.yaml");
+    let monitor: Value = serde_yaml::from_str(file.rsplit("\n---").next().unwrap()).unwrap();
+    assert_eq!(monitor["spec"]["selector"]["matchExpressions"][0]["key"], names::INJECTED);
+    assert_eq!(monitor["spec"]["podMetricsEndpoints"][0]["port"], names::STATUS_PORT);
 }

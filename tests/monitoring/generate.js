@@ -24,7 +24,8 @@ const lines = [
   'import type { Dashboard } from "./schema";',
   `(${JSON.stringify(JSON.parse(dashboard), null, 2)}) satisfies Dashboard;`,
   ...MISTAKES.map(
-    ([right, wrong]) => `// @ts-expect-error ${right} as ${wrong}\n(${dashboard.replace(right, wrong)}) satisfies Dashboard;`,
+    ([right, wrong]) =>
+      `// @ts-expect-error ${right} as ${wrong}\n(${dashboard.replace(right, wrong)}) satisfies Dashboard;`,
   ),
 ];
 writeFileSync(new URL("dashboard.generated.ts", import.meta.url), lines.join("\n"));
