@@ -149,9 +149,7 @@ impl Candidate {
     /// Refuses what cannot work. It needs no runtime.
     pub fn check(&self, connection: &Connection) -> Outcome<()> {
         self.elector(connection).check()?;
-        let letter = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-        let label = |label: &str| !label.is_empty() && label.trim_matches('-') == label && label.bytes().all(letter);
-        match self.configmap().filter(|name| name.len() > 253 || !name.split('.').all(label)) {
+        match self.configmap().filter(|name| !crate::kube::is_object_name(name)) {
             Some(name) => Err(format!(
                 "{name:?} cannot name a ConfigMap; give --configmap up to 253 lower-case letters, digits, '-' and '.', \
                  or use --no-configmap"
