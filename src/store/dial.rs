@@ -94,7 +94,12 @@ impl RedisConfig {
             Peer::Publisher(pushes) => options.set_push_sender(pushes).set_response_timeout(None::<Duration>),
             Peer::Server | Peer::Sentinel => options.set_response_timeout(Some(self.timeout)),
         };
-        Ok(client.get_multiplexed_async_connection_with_config(&options).await?)
+        client.get_multiplexed_async_connection_with_config(&options).await.map_err(|error| match Fault::from(error) {
+            fault if fault == Fault::closed() => {
+                Fault::new("the server hung up at once; check whether it expects TLS, or a client certificate")
+            }
+            fault => fault,
+        })
     }
 }
 

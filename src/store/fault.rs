@@ -10,10 +10,13 @@ use super::ConfigError;
 pub struct Fault(String);
 
 const LOGIN: &str = "the login was refused; check the user and the password";
+const TLS: &str = "TLS failed; check tls-ca, the host name and the client certificate";
+const KEY: &str = "the client certificate cannot be used; give its own unencrypted key as tls-key";
 const RIGHTS: &str = "the ACL denies a command, key or channel that tenure needs; `tenure doctor` says which";
 
 /// Scripts wrap an error differently in each version of Redis, so a cause is told by a word anywhere in the text.
 const CAUSES: &[(&str, &str)] = &[
+    ("'select'", "the ACL denies SELECT, which a database other than 0 needs; grant +select"),
     ("WRONGPASS", LOGIN),
     ("NOAUTH", LOGIN),
     ("NOPERM", RIGHTS),
@@ -27,8 +30,15 @@ const CAUSES: &[(&str, &str)] = &[
     ("NOREPLICAS", "the server has too few replicas to accept writes; restore them"),
     ("CLUSTERDOWN", "the Cluster is down; restore its primaries"),
     ("MOVED", "another primary has the slot; a Cluster needs a redis+cluster:// URL"),
+    ("No such master", "the Sentinel watches no primary of that name; correct the end of the URL"),
+    ("cluster support disabled", "the server is not part of a Cluster; use a redis:// URL"),
+    ("DB index", "the server has no such database; use a lower number"),
+    ("max number of clients", "the server has too many clients; raise maxclients"),
     ("unknown command", "tenure needs Redis 6.2 or later, with scripts, and redis+sentinel:// for a Sentinel"),
-    ("certificate", "TLS failed; check tls-ca, the host name and the client certificate"),
+    ("private key", KEY),
+    ("KeyMismatch", KEY),
+    ("certificate", TLS),
+    ("fatal alert", TLS),
 ];
 
 impl Fault {
@@ -68,7 +78,7 @@ impl From<RedisError> for Fault {
         match cause.or((error.kind() == ErrorKind::AuthenticationFailed).then_some(LOGIN)) {
             Some(cause) => Self(format!("{cause} ({text})")),
             None if error.is_connection_refusal() => Self(format!("{text}; check the address, and that Redis runs")),
-            None if text.contains("broken pipe") => Self::closed(),
+            None if error.is_connection_dropped() => Self::closed(),
             None => Self(text),
         }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::ConfigError;
 
 /// Every command that a candidate or an admin verb sends to a plain node, or runs in a script.
-const COMMANDS: &str = "eval evalsha time info publish subscribe unsubscribe mget set del pexpire persist \
-    hget hmget hgetall hscan hset hsetnx hdel zadd zrem zrank zscore zrange zrangebyscore zremrangebyrank \
+pub const COMMANDS: &str = "eval evalsha time info publish subscribe unsubscribe mget set del pexpire pttl persist \
+    hget hmget hgetall hscan hset hsetnx hdel zadd zrem zrank zrange zrangebyscore zremrangebyrank \
     zremrangebyscore";
 
 /// The smallest `ACL SETUSER` rules under which tenure works in a namespace, on database 0 of a plain node.

@@ -1,16 +1,15 @@
 //! One connection to a node's primary, and script calls on it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, FromRedisValue, RedisError, RedisResult};
 
-use super::dial::Peer;
 use super::ledger::{self, Answer, Call};
 use super::witnesses::Witnesses;
-use super::{Address, ConfigError, Fault, Keys, Kind, RedisConfig, Target};
+use super::{Address, Fault, Keys, Node};
 use crate::protocol::{Authority, Entry, Op, Stamp};
 
 /// How often a client that only reads asks the witnesses, so as not to go on watching a deposed primary.
@@ -37,65 +36,6 @@ impl Script {
     }
 }
 
-/// One voter of the quorum, for one namespace.
-pub struct Node {
-    config: Arc<RedisConfig>,
-    target: Target,
-    keys: Keys,
-    /// The latest witnesses. A Cluster can be found through them when the members in the URL are gone.
-    witnesses: Mutex<Vec<Address>>,
-}
-
-impl Node {
-    /// The configuration's nodes. All of it is checked, and nothing is dialled.
-    pub fn all(config: &RedisConfig, namespace: &str) -> Result<Vec<Arc<Self>>, ConfigError> {
-        let (targets, config) = (Target::parse_all(config)?, Arc::new(config.clone()));
-        config.check_files()?;
-        let node = |target: Target| {
-            let keys = Keys::new(namespace, target.database)?;
-            Ok(Arc::new(Self { config: config.clone(), target, keys, witnesses: Mutex::default() }))
-        };
-        targets.into_iter().map(node).collect()
-    }
-
-    /// Credentials and timeouts.
-    pub fn config(&self) -> &RedisConfig {
-        &self.config
-    }
-
-    /// Its URL.
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
-    /// The namespace's keys on it.
-    pub fn keys(&self) -> &Keys {
-        &self.keys
-    }
-
-    /// Connects to the primary. Each call on the session has the configured timeout.
-    pub async fn open(self: &Arc<Self>) -> Result<Session, Fault> {
-        self.open_as(Peer::Server).await
-    }
-
-    pub(super) async fn open_as(self: &Arc<Self>, peer: Peer) -> Result<Session, Fault> {
-        let vouched = if self.target.kind == Kind::Plain { None } else { Some(self.find_primary().await?) };
-        let primary = vouched.as_ref().map_or(&self.target.addresses[0], |vouched| &vouched.authority.primary);
-        let connection = self.config.dial(&self.target, primary, peer).await?;
-        Ok(Session(Arc::new(Open { node: self.clone(), connection, vouched })))
-    }
-
-    async fn find_primary(self: &Arc<Self>) -> Result<Vouched, Fault> {
-        let known = || self.witnesses.lock().expect("no panic under the lock");
-        let mut addresses = self.target.addresses.clone();
-        addresses.extend(known().iter().filter(|known| !self.target.addresses.contains(known)).cloned());
-        let witnesses = Witnesses::new(self.clone());
-        let authority = witnesses.elect(addresses).await?;
-        known().clone_from(&authority.witnesses);
-        Ok(Vouched { authority, witnesses, checked: Mutex::new(Instant::now()) })
-    }
-}
-
 struct Vouched {
     authority: Authority<Address>,
     witnesses: Witnesses,
@@ -106,6 +46,8 @@ struct Open {
     node: Arc<Node>,
     connection: MultiplexedConnection,
     vouched: Option<Vouched>,
+    /// The hashes of the scripts that have run on this connection.
+    cached: Mutex<HashSet<&'static str>>,
 }
 
 /// A connection to the primary that a node had when it was opened. Clones share it.
@@ -113,6 +55,16 @@ struct Open {
 pub struct Session(Arc<Open>);
 
 impl Session {
+    pub(super) fn new(
+        node: Arc<Node>,
+        connection: MultiplexedConnection,
+        vouched: Option<(Authority<Address>, Witnesses)>,
+    ) -> Self {
+        let checked = Mutex::new(Instant::now());
+        let vouched = vouched.map(|(authority, witnesses)| Vouched { authority, witnesses, checked });
+        Self(Arc::new(Open { node, connection, vouched, cached: Mutex::default() }))
+    }
+
     /// The node.
     pub fn node(&self) -> &Arc<Node> {
         &self.0.node
@@ -120,7 +72,7 @@ impl Session {
 
     /// The namespace's keys.
     pub fn keys(&self) -> &Keys {
-        &self.0.node.keys
+        self.0.node.keys()
     }
 
     /// What the witnesses said, under Sentinel or Cluster.
@@ -162,17 +114,22 @@ impl Session {
     }
 
     /// Runs a script whose keys and arguments `write` adds. It survives a flushed script cache, and follows `ASK`.
-    pub async fn eval<T: FromRedisValue>(&self, script: &Script, write: impl Fn(&mut Cmd)) -> RedisResult<T> {
+    pub async fn eval<T: FromRedisValue>(&self, script: &'static Script, write: impl Fn(&mut Cmd)) -> RedisResult<T> {
         let command = |verb, body| {
             let mut command = redis::cmd(verb);
             write(command.arg(body));
             command
         };
         let mut connection = self.connection();
+        let cached = || self.0.cached.lock().expect("no panic under the lock");
         let mut answer = command("EVALSHA", &*script.hash).query_async(&mut connection).await;
         if answer.as_ref().is_err_and(|error| error.code() == Some("NOSCRIPT")) {
-            tracing::debug!(node = %self.node().target, "the script cache lacks a script (NOSCRIPT); sending it");
+            if cached().remove(&*script.hash) {
+                tracing::info!(node = %self.node().target(), "the script cache was flushed (NOSCRIPT); filling it again");
+            }
             answer = command("EVAL", script.source).query_async(&mut connection).await;
+        } else if answer.is_ok() {
+            cached().insert(&script.hash);
         }
         let (Some(address), Some(vouched)) = (answer.as_ref().err().and_then(asked_at), &self.0.vouched) else {
             return answer;

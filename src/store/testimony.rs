@@ -4,10 +4,25 @@ use std::collections::HashMap;
 
 use redis::aio::MultiplexedConnection;
 
-use super::{Address, Fault};
+use super::{Address, Fault, Kind, Node};
 use crate::protocol::{Authority, Testimony};
 
-pub(super) async fn of_sentinel(
+const SLOTS: usize = 16384;
+
+/// Asks the witness at `address`, to which `connection` leads.
+pub async fn of(
+    node: &Node,
+    connection: &mut MultiplexedConnection,
+    address: &Address,
+) -> Result<Testimony<Address>, Fault> {
+    let target = node.target();
+    match &target.kind {
+        Kind::Sentinel { name } => of_sentinel(connection, address, &target.addresses, name).await,
+        _ => of_member(connection, address, &node.keys().ledger(), target.tls).await,
+    }
+}
+
+async fn of_sentinel(
     connection: &mut MultiplexedConnection,
     witness: &Address,
     sentinels: &[Address],
@@ -22,7 +37,7 @@ pub(super) async fn of_sentinel(
     Ok(Testimony { witness: witness.clone(), names })
 }
 
-pub(super) async fn of_member(
+async fn of_member(
     connection: &mut MultiplexedConnection,
     dialled: &Address,
     key: &str,
@@ -32,12 +47,15 @@ pub(super) async fn of_member(
     questions.cmd("CLUSTER").arg("KEYSLOT").arg(key).cmd("CLUSTER").arg("NODES");
     let (slot, table): (u16, String) = questions.query_async(connection).await?;
     read_table(&table, dialled, slot, by_name)
-        .ok_or_else(|| Fault::new(format!("no primary serves slot {slot}; repair the Cluster")))
+        .ok_or_else(|| Fault::new("some slots have no primary; assign them all, as `redis-cli --cluster fix` does"))
 }
 
 /// Reads `CLUSTER NODES`. With `by_name`, as TLS needs, a member that announces a host name goes by it.
+///
+/// A member that knows no owner for some slot may not know all the witnesses, so it has nothing to say.
 fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Option<Testimony<Address>> {
     let (mut witness, mut owner, mut witnesses, mut retired) = (None, None, Vec::new(), Vec::new());
+    let mut assigned = 0;
     for line in table.lines() {
         let columns: Vec<_> = line.split(' ').collect();
         let [_, endpoint, flags, _, _, _, term, _, slots @ ..] = &columns[..] else { return None };
@@ -56,6 +74,7 @@ fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Optio
         if ranges().any(|range| range.contains(&slot)) {
             owner = Some((address.clone(), term.parse().ok()?));
         }
+        assigned += ranges().map(|range| range.len()).sum::<usize>();
         if ranges().next().is_some() {
             witnesses.push(address.clone());
         } else if flags.contains("master") && !flags.contains("noaddr") && !flags.contains("handshake") {
@@ -65,7 +84,7 @@ fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Optio
             witness = Some(address);
         }
     }
-    let (primary, term) = owner?;
+    let (primary, term) = owner.filter(|_| assigned == SLOTS)?;
     Some(Testimony { witness: witness?, names: Authority { primary, term, witnesses, retired } })
 }
 
@@ -89,5 +108,6 @@ mod tests {
             Authority { primary: at("10.0.0.2", 2), term: 7, witnesses, retired: vec![at("10.0.0.5", 5)] }
         );
         assert_eq!(read_table(table, &at("seed", 1), 100, true).unwrap().names.primary, at("two", 2));
+        assert_eq!(read_table(&table.replace(" 0-99", ""), &at("seed", 1), 100, false), None);
     }
 }
