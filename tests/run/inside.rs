@@ -7,10 +7,10 @@ use std::sync::Once;
 use std::time::Duration;
 
 use tenure::Elector;
-use tenure::elector::clock;
+use tenure::elector::{Activity, clock};
 use tenure::supervisor::{self, Handle, Hooks, Mode, Plan, Program, Side};
 
-use crate::election::Election;
+use crate::election::{ENDLESS_LEASE, Election};
 use crate::support::replica::{LEASE, NAME, NAMESPACE, Replica, is_alive, signal};
 use crate::support::{Signal, eventually};
 
@@ -30,6 +30,7 @@ fn replica<H: Hooks>(lease: Duration, rig: impl FnOnce(&Elector, Handle) -> H) -
             election,
         );
     };
+    tracing_subscriber::fmt().init();
     let program = Program::find(work.lines().map(Into::into).collect(), &[]).unwrap();
     let status = match supervisor::split(Plan { program, mode: Mode::Standing, grace: Duration::ZERO }).unwrap() {
         Side::Outer(status) => status,
@@ -53,16 +54,24 @@ fn journal() -> String {
 
 #[test]
 fn a_panic_in_the_renewing_task_stops_the_work_and_fails_loudly() {
-    let (mut rigged, election) = replica(LEASE, |elector, _| {
-        // A listener runs in the task that renews. This one panics once the work has had a signal.
-        elector.listen(move |_| assert!(!std::fs::read_to_string(journal()).unwrap().contains("signal"), "rigged"));
+    let (mut rigged, election) = replica(ENDLESS, |elector, _| {
+        // A listener runs in the task that renews.
+        elector.listen(|activity| assert!(!matches!(activity, Activity::Renewed(_)) || !is_doomed(), "rigged"));
     });
-    election.journal.event(&election.journal.span(0), "escaped");
-    let _standby = election.standby(&[]);
+    let work = election.journal.span(0);
+    election.journal.event(&work, "escaped");
+    let _standby = election.standby(ENDLESS_LEASE);
     rigged.signal(Signal::USR2);
+    election.journal.event(&work, "signal-12");
+    // A job asks the holder for a sign of life, which is a renewal.
+    let _job = election.start("job", &[ENDLESS_LEASE, &["--no-wait"]].concat(), &[]);
     assert_eq!(rigged.status(), 70);
     assert!(rigged.log().contains("panicked"));
-    assert_eq!(election.assert_handover().id, "standby");
+    assert_ne!(election.assert_handover().id, "rigged");
+}
+
+fn is_doomed() -> bool {
+    std::fs::read_to_string(journal()).unwrap().contains("signal-12")
 }
 
 #[test]
@@ -78,6 +87,7 @@ fn a_leadership_that_is_stale_on_arrival_starts_no_work() {
     });
     let stalled_until: u64 = number_after("stalled until ", &rigged);
     assert!(election.journal.span(0).token >= stalled_until, "the first leadership started work");
+    assert!(rigged.log().contains("elected too late"));
 }
 
 fn number_after<T: std::str::FromStr>(words: &str, replica: &Replica) -> T {
