@@ -40,7 +40,10 @@ impl Election {
 
     /// Another replica, once it has seen the leader.
     pub fn standby(&self, flags: &[&str]) -> Replica {
-        self.start("standby", flags, &[]).standing_by()
+        let standby = self.start("standby", flags, &[]);
+        // Only the line that names a leader has a token.
+        standby.await_log("token");
+        standby
     }
 
     /// Waits for the second leadership, and checks that it came after the first had ended.

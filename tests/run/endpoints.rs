@@ -77,7 +77,8 @@ fn the_log_is_json_on_request_and_quiet_while_nothing_changes() {
     let election = Election::new();
     let flags = &["--log-format", "json"];
     let replicas = [election.leader(flags, &[]).0, election.standby(flags)];
-    replicas[0].await_log("leading");
+    replicas[0].await_log(r#""leading""#);
+    replicas[1].await_log(r#""leader":"leader""#);
     let logs = replicas.each_ref().map(|replica| replica.log());
     election.journal.works_for(LEASE);
     assert_eq!(replicas.each_ref().map(|replica| replica.log()), logs);
