@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tenure::protocol::{
     AttemptId, Authority, BootTime, Candidate, Event, Ledgers, NodeId, Now, Op, Output, Patience, Poll, Request,
-    Timings,
+    Timings, Turn,
 };
 
 use super::{Action, Input, MAX_LEASE, World};
@@ -12,6 +12,8 @@ use crate::node::{Answer, Call, Server};
 
 const TIMEOUT: Duration = Duration::from_millis(200);
 const RECONNECT: Duration = Duration::from_millis(150);
+/// How often a process that only reads asks the witnesses.
+const RECHECK: Duration = Duration::from_millis(500);
 /// The rate of true time, in the units of `Process::rate`.
 const TRUE_RATE: u128 = 1000;
 
@@ -29,6 +31,8 @@ pub struct Route {
 struct Link {
     route: Route,
     authority: Option<Authority<usize>>,
+    /// When the witnesses were last asked.
+    checked: Duration,
     sent: u64,
     answered: u64,
     /// When the last call arrives, or `None` once one is lost, and with it all that follow.
@@ -110,6 +114,8 @@ impl World {
                 }
             }
             Input::Decide => self.decide(index),
+            // A pause has held this fault back.
+            Input::Tell(Event::Turn(Turn::Never)) if !self.faulty() => {}
             Input::Tell(event) => self.step(index, event),
         }
     }
@@ -188,7 +194,15 @@ impl World {
         }
         let server = authority.as_ref().map_or(node, |authority| authority.primary);
         let route = Route { id: self.unique(), process: index, node, server, restarts: self.restarts[server] };
-        let link = Link { route, authority, sent: 0, answered: 0, outbound: Some(self.now), inbound: Some(self.now) };
+        let link = Link {
+            route,
+            authority,
+            checked: self.now,
+            sent: 0,
+            answered: 0,
+            outbound: Some(self.now),
+            inbound: Some(self.now),
+        };
         self.processes[index].links[node] = Some(link);
         self.send(index, node, None);
     }
@@ -208,11 +222,17 @@ impl World {
     }
 
     fn send(&mut self, index: usize, node: NodeId, request: Option<Request>) {
+        let link = self.processes[index].links[node].as_mut().expect("a request for a node that is down");
+        let extends = request.is_some_and(|request| matches!(request.op, Op::Confirm | Op::Renew));
+        let check = extends || self.now >= link.checked + RECHECK;
+        if check {
+            link.checked = self.now;
+        }
         // The witnesses answer at the earliest moment that rule 8 allows.
-        let upheld = request.is_none_or(|it| !matches!(it.op, Op::Confirm | Op::Renew)) || self.upheld(index, node);
+        let upheld = !check || self.upheld(index, node);
         let (nonce, arrives, process) = (self.unique(), self.transit(), &mut self.processes[index]);
         let report = process.ledgers.report(node, process.clock(self.now).boot);
-        let link = process.links[node].as_mut().expect("a request for a node that is down");
+        let link = process.links[node].as_mut().unwrap();
         let term = link.authority.as_ref().map(|authority| authority.term);
         let call = Call { nonce, term, report, name: 0, lease: process.lease, request };
         let lost = self.cuts.contains(&(index, link.route.server));
