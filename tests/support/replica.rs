@@ -80,8 +80,7 @@ impl Replica {
         let (outer, inner) = (self.outer(), self.inner());
         // An inner process that outlived the outer one, even stopped, would be woken by the kernel and release.
         if what == Signal::KILL {
-            signal(outer, Signal::STOP);
-            until("the outer supervisor is stopped", || state(outer) == Some('T'));
+            halt(outer);
         }
         signal(inner, what);
         signal(outer, what);
@@ -132,7 +131,7 @@ impl Drop for Replica {
     fn drop(&mut self) {
         if self.is_running() {
             // Once stopped it reaps nothing, so its children's ids stay theirs.
-            self.signal(Signal::STOP);
+            halt(self.outer());
             for child in children(self.outer()).into_iter().filter_map(Pid::from_raw) {
                 _ = kill_process(child, Signal::KILL);
             }
@@ -145,6 +144,12 @@ impl Drop for Replica {
 pub fn signal(pid: i32, what: Signal) {
     assert!(pid > 1, "{pid} is not a process of this test");
     kill_process(Pid::from_raw(pid).unwrap(), what).unwrap();
+}
+
+/// Stops a child of this test, and waits until that has taken effect.
+fn halt(pid: i32) {
+    signal(pid, Signal::STOP);
+    until("the outer supervisor is stopped", || matches!(state(pid), Some('T' | 't' | 'Z')));
 }
 
 /// A process's children, oldest first.
