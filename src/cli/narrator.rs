@@ -18,7 +18,8 @@ pub(super) async fn narrate(elector: Elector) {
         let now = status.borrow_and_update().clone();
         // A paused or cut-off candidate has one thing to say, whoever it last saw leading.
         let story = (now.state, now.foreign_holder, now.leader.clone().filter(|_| now.state == State::Standby));
-        if told.replace(story.clone()) != Some(story) {
+        let knows = now.informed || now.state == State::Unreachable;
+        if knows && told.replace(story.clone()) != Some(story) {
             tell(&elector, now);
         }
         if status.changed().await.is_err() {
