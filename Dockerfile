@@ -1,5 +1,5 @@
 # Any Debian-based image with Rust 1.95, a C compiler and CA roots.
-ARG BUILDER=docker.io/library/rust:1.95-bookworm
+ARG BUILDER=rust:1.95-bookworm
 
 FROM ${BUILDER} AS build
 WORKDIR /src

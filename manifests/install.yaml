@@ -555,7 +555,7 @@ spec:
                     app.kubernetes.io/component: redis
       containers:
         - name: redis
-          image: "docker.io/library/redis:8.2"
+          image: "redis:8.2"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

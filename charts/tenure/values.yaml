@@ -26,7 +26,7 @@ redis:
   # Three independent nodes without persistence, unless external.urls is set.
   # The image needs only redis-server, redis-cli and sh.
   image:
-    repository: docker.io/library/redis
+    repository: redis
     tag: "8.2"
     pullPolicy: IfNotPresent
   resources:

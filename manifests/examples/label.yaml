@@ -16,7 +16,7 @@ spec:
     spec:
       containers:
         - name: billing
-          image: docker.io/library/busybox:1.37
+          image: busybox:1.37
           # tenure wraps the command, so it must be written here and not left to the image.
           command: [sh, -c, 'echo "$TENURE_ID leads with token $TENURE_TOKEN" >/www/index.html; exec httpd -f -p 8080 -h /www']
           readinessProbe:

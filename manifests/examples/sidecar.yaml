@@ -17,7 +17,7 @@ spec:
     spec:
       containers:
         - name: reports
-          image: docker.io/library/busybox:1.37
+          image: busybox:1.37
           command:
             - sh
             - -c

@@ -20,7 +20,7 @@ spec:
             - {name: tenure, mountPath: /tenure-bin}
       containers:
         - name: mailer
-          image: docker.io/library/busybox:1.37
+          image: busybox:1.37
           command: [/tenure-bin/tenure, run, --redis=redis://mailer-redis, --name=mailer, --http=:9090, --]
           args: [sh, -c, 'trap exit TERM; while sleep 1; do echo "mailing with token $TENURE_TOKEN"; done']
           env:
@@ -74,7 +74,7 @@ spec:
     spec:
       containers:
         - name: redis
-          image: docker.io/library/redis:8.2
+          image: redis:8.2
           command: [redis-server, --save, "", --protected-mode, "no"]
 ---
 apiVersion: v1

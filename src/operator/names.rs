@@ -31,14 +31,7 @@ pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "tenure");
 /// The longest name of an election, which leaves room for its ConfigMap's `-leader`.
 pub const LONGEST_ELECTION: usize = 246;
 
-/// Whether Kubernetes accepts this as the name of most kinds of object.
-pub fn is_object_name(name: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    let is_label = |part: &str| !part.is_empty() && part.trim_matches('-') == part && part.bytes().all(allowed);
-    name.len() <= 253 && name.split('.').all(is_label)
-}
-
 /// Whether an Election can have this name.
 pub fn is_election(name: &str) -> bool {
-    name.len() <= LONGEST_ELECTION && is_object_name(name)
+    name.len() <= LONGEST_ELECTION && crate::kube::is_object_name(name)
 }

@@ -5,8 +5,7 @@ use crate::harness::*;
 fn apply(example: &str) -> Namespace {
     let ns = Namespace::new(example);
     let text = std::fs::read_to_string(format!("manifests/examples/{example}.yaml")).unwrap();
-    let text =
-        text.replace("docker.io/library/busybox:1.37", SHELL_IMAGE).replace("docker.io/library/redis:8.2", REDIS_IMAGE);
+    let text = text.replace("busybox:1.37", SHELL_IMAGE).replace("redis:8.2", REDIS_IMAGE);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(
         &file,

@@ -28,7 +28,7 @@ fn one_namespaces_credentials_fail_on_anothers_keys_and_end_with_the_namespace()
     let mut connection = redis(&login).unwrap();
     let mut allowed = |words: &[&str]| match redis::cmd(words[0]).arg(&words[1..]).exec(&mut connection) {
         Ok(()) => true,
-        Err(error) if ["NOPERM", "can't access", "ACL"].iter().any(|sign| format!("{error:?}").contains(sign)) => false,
+        Err(error) if ["NoPerm", "can't access", "ACL"].iter().any(|sign| format!("{error:?}").contains(sign)) => false,
         Err(error) => panic!("{words:?}: {error:?}"),
     };
     for (ns, expected) in [(&ours, true), (&theirs, false)] {
