@@ -1,6 +1,7 @@
 //! `tenure demo`: three candidates on a private Redis, and what happens when things go wrong.
 
 mod journal;
+mod show;
 mod stage;
 mod tour;
 
@@ -16,6 +17,9 @@ use stage::Stage;
 #[derive(clap::Args)]
 #[command(disable_help_subcommand = true)]
 pub struct Args {
+    /// Show it in the web console, with failovers until you stop it
+    #[arg(long)]
+    console: bool,
     #[command(subcommand)]
     part: Option<Part>,
 }
@@ -38,7 +42,7 @@ pub fn main(args: Args) -> Outcome {
         let outcome = tokio::select! {
             biased;
             status = interrupted => Ok(status),
-            outcome = tour::give(&mut stage) => outcome.map(|()| ExitCode::SUCCESS),
+            outcome = async { if args.console { show::give(&mut stage).await } else { tour::give(&mut stage).await } } => outcome.map(|()| ExitCode::SUCCESS),
         };
         stage.clear().await;
         outcome

@@ -1,6 +1,9 @@
 //! The admin verbs and the console's server, against real Redis and real `tenure run` candidates.
 
+#[path = "../support/console.rs"]
+mod caller;
 mod candidates;
+mod console;
 mod fleet;
 mod handover;
 mod pause;

@@ -87,3 +87,12 @@ fn a_watch_prints_each_change_and_says_when_it_is_out_of_date() {
     fleet.nodes[0].restart();
     shows("it is fresh again", |status| status["stale"].is_null());
 }
+
+#[test]
+fn a_leader_with_a_lock_key_of_its_own_is_shown_until_it_dies() {
+    let fleet = Fleet::brisk();
+    let leader = fleet.join_with("a", &["--lock-key", "legacy"], &[]);
+    assert_eq!(fleet.json(&["status"])["leader"], "a");
+    leader.signal_both(crate::support::Signal::KILL);
+    fleet.await_status("the dead leader is not shown", |status| status["leader"].is_null());
+}

@@ -23,8 +23,8 @@ macro_rules! say {
 /// Shows each fault once, then checks the guarantee.
 pub async fn give(stage: &mut Stage) -> Outcome<()> {
     open(stage).await?;
-    depose(stage, "Stopping", "SIGTERM, as a rollout does", Signal::TERM).await?;
-    depose(stage, "Killing", "SIGKILL, as a crash does", Signal::KILL).await?;
+    depose(stage, Signal::TERM).await?;
+    depose(stage, Signal::KILL).await?;
     restart_redis(stage).await?;
     judge(&stage.spans()?)
 }
@@ -43,19 +43,23 @@ pub async fn open(stage: &mut Stage) -> Outcome<()> {
 }
 
 /// Ends the leader with `signal`, reports the handover, and starts the old leader again as a standby.
-pub async fn depose(stage: &mut Stage, verb: &str, how: &str, signal: Signal) -> Outcome<()> {
+pub async fn depose(stage: &mut Stage, signal: Signal) -> Outcome<()> {
+    let (verb, how) = match signal {
+        Signal::KILL => ("Killing", "SIGKILL, as a crash does"),
+        _ => ("Stopping", "SIGTERM, as a rollout does"),
+    };
     tokio::time::sleep(BEAT).await;
     let (index, leader) = latest(stage)?;
     say!("\n{verb} {} with {how}", leader.id);
     // Nothing is read or started meanwhile, which would compete with the handover for the CPU.
     stage.end(&leader.id, signal).await?;
     tokio::time::sleep(BEAT / 8).await;
-    handover(stage, index).await?;
-    stage.start(&leader.id)
+    let handed_over = handover(stage, index).await;
+    stage.start(&leader.id).and(handed_over)
 }
 
 /// Restarts Redis, and watches the work for longer than a lease.
-pub async fn restart_redis(stage: &mut Stage) -> Outcome<()> {
+async fn restart_redis(stage: &mut Stage) -> Outcome<()> {
     tokio::time::sleep(BEAT).await;
     let (index, leader) = latest(stage)?;
     say!("\nRestarting Redis, which forgets the lock");
