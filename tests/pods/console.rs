@@ -46,7 +46,8 @@ fn a_viewer_cannot_act_and_sees_no_other_namespace_while_an_editor_steers_under_
     let mut neighbours_view = neighbour.get("/api/live");
     neighbours_view.find(|frame| frame["changed"][format!("{}/app", other.name)].is_object()).unwrap();
     let (key, mut view) = (format!("{}/app", ns.name), viewer.get("/api/live"));
-    let only_own = |frame: &Value| assert!(frame["changed"].as_object().unwrap().keys().all(|it| *it == key), "{frame}");
+    let only_own =
+        |frame: &Value| assert!(frame["changed"].as_object().unwrap().keys().all(|it| *it == key), "{frame}");
     view.by_ref().inspect(only_own).find(|frame| frame["changed"][&key]["candidates"][2].is_object()).unwrap();
 
     assert_eq!(viewer.get(&history(&ns)).next().unwrap()["may_steer"], false);
@@ -56,7 +57,8 @@ fn a_viewer_cannot_act_and_sees_no_other_namespace_while_an_editor_steers_under_
     }
     assert_eq!(ns.record().worker().token, first.token);
 
-    let (mut transfer, chosen) = (request(&ns, "transfer"), pods.iter().map(name).rfind(|pod| *pod != first.pod).unwrap());
+    let (mut transfer, chosen) =
+        (request(&ns, "transfer"), pods.iter().map(name).rfind(|pod| *pod != first.pod).unwrap());
     transfer["to"] = chosen.into();
     let outcome = editor.act(&transfer).next().unwrap();
     assert_eq!(outcome["leader"], chosen, "{outcome}");

@@ -1,6 +1,9 @@
 //! Scenarios on real pods, run by `make e2e`. Each has a namespace of its own, so they run side by side.
 
+#[path = "../support/console.rs"]
+mod caller;
 mod chart;
+mod console;
 mod examples;
 mod handover;
 mod harness;

@@ -138,5 +138,5 @@ function candidates(election) {
     const role = leading ? h("span.badge.good", "leader") : transfer;
     return h("tr", h("td.id", id), h("td", role), h("td", String(priority)), h("td.id.faint", host), h("td.faint", version));
   });
-  return rows.length ? table(["Id", "Lead", "Priority", "Host", "Version"], rows) : h("p.faint", "None is alive.");
+  return rows.length ? table(["Id", "Role", "Priority", "Host", "Version"], rows) : h("p.faint", "None is alive.");
 }
