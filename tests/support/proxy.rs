@@ -1,5 +1,6 @@
 //! A TCP proxy whose link can be made slow, silent, deaf or broken.
 
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -28,12 +29,16 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn to(upstream: u16) -> Self {
+        Self::to_address((Ipv4Addr::LOCALHOST, upstream).into())
+    }
+
+    pub fn to_address(address: SocketAddr) -> Self {
         let listener = std::net::TcpListener::bind(("127.0.0.1", super::free_port())).unwrap();
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let (weather, mut watched) = watch::channel(Weather { upstream, ..Weather::default() });
+        let (weather, mut watched) = watch::channel(Weather { upstream: address.port(), ..Weather::default() });
         let requests = Arc::<AtomicUsize>::default();
-        let serving = accept(listener, watched.clone(), requests.clone());
+        let serving = accept(listener, address.ip(), watched.clone(), requests.clone());
         std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
             runtime.spawn(serving);
@@ -81,13 +86,18 @@ impl Proxy {
     }
 }
 
-async fn accept(listener: std::net::TcpListener, weather: watch::Receiver<Weather>, requests: Arc<AtomicUsize>) {
+async fn accept(
+    listener: std::net::TcpListener,
+    host: IpAddr,
+    weather: watch::Receiver<Weather>,
+    requests: Arc<AtomicUsize>,
+) {
     let listener = TcpListener::from_std(listener).unwrap();
     while let Ok((client, _)) = listener.accept().await {
         let (mut weather, requests) = (weather.clone(), requests.clone());
         tokio::spawn(async move {
             let Weather { upstream, cuts, .. } = *weather.borrow();
-            let Ok(server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
+            let Ok(server) = TcpStream::connect((host, upstream)).await else { return };
             _ = (client.set_nodelay(true), server.set_nodelay(true));
             let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
             let up = carry(from_client, to_server, weather.clone(), |weather| weather.hold_requests, requests);
@@ -124,7 +134,9 @@ async fn carry(
             };
             let Some((arrived, bytes)) = chunk else { return };
             if !delay.is_zero() {
-                tokio::time::sleep_until((arrived + delay).into()).await;
+                // tokio's own timer would add up to two milliseconds.
+                _ = tokio::task::spawn_blocking(move || std::thread::sleep(delay.saturating_sub(arrived.elapsed())))
+                    .await;
             }
             if to.write_all(&bytes).await.is_err() {
                 return;
