@@ -1,0 +1,64 @@
+//! Uncontended locks, taken and released as fast as can be.
+
+use std::time::Duration;
+
+use super::{Run, millis};
+use crate::peer::Kind;
+use crate::report::{number, row, table};
+use crate::server::nodes;
+use crate::support::{Process, Proxy};
+use crate::usage::Meter;
+
+const WINDOW: Duration = millis(1500);
+const KINDS: [Kind; 2] = [Kind::Lock, Kind::RSLOCK];
+
+/// Measures pairs per second, and what bounds them.
+pub fn measure(run: &mut Run) {
+    table(
+        "Lock and unlock pairs per second",
+        "Each task has a lock of its own, and all share one thread and one connection to each node. Redis's time is \
+         that of one node.",
+        "Nodes | Tasks | tenure | rslock | Ratio | Redis's CPU a pair: tenure | rslock",
+    );
+    for (count, tasks) in [(1, 1), (1, 256), (3, 1), (3, 256)] {
+        let [(ours, our_cost), (theirs, their_cost)] = KINDS.map(|kind| {
+            let (nodes, urls) = nodes(count);
+            let meter = Meter::start(&[nodes[0].process.pid() as i32]);
+            let pairs = pairs(kind, &urls, tasks, WINDOW);
+            (pairs / WINDOW.as_secs_f64(), number(meter.used().as_secs_f64() * 1e6 / pairs))
+        });
+        let [tenure, rslock, ratio] = [ours, theirs, ours / theirs].map(number);
+        row!("{count} | {tasks} | {tenure} | {rslock} | {ratio}x | {our_cost} µs | {their_cost} µs");
+        if tasks > 1 {
+            run.targets.ahead(&format!("Pairs a second against rslock, 256 tasks, nodes: {count}"), ours / theirs, 2.0);
+        }
+    }
+
+    table(
+        "Round trips of one pair",
+        "Counted on the link to one node. They bound a single task: tenure claims, confirms and releases, where rslock \
+         sets and deletes.",
+        "Nodes | tenure | rslock",
+    );
+    for count in [1, 3] {
+        let [ours, theirs] = KINDS.map(|kind| round_trips(kind, count));
+        row!("{count} | {ours:.1} | {theirs:.1}");
+        run.targets.at_most(&format!("Round trips of an uncontended pair, nodes: {count}"), ours.round(), 3.0, "");
+    }
+}
+
+fn pairs(kind: Kind, urls: &str, tasks: usize, window: Duration) -> f64 {
+    let mut command = kind.usual().playing("pairs", urls);
+    command.env("BENCH_COUNT", tasks.to_string()).env("BENCH_MS", window.as_millis().to_string());
+    let mut process = Process::spawn(&mut command);
+    std::thread::sleep(window);
+    assert!(process.wait().success(), "{kind} failed");
+    process.log().trim().parse().unwrap()
+}
+
+fn round_trips(kind: Kind, count: usize) -> f64 {
+    let (nodes, _) = nodes(count);
+    let links: Vec<_> = nodes.iter().map(|node| Proxy::to(node.port)).collect();
+    let pairs = pairs(kind, &links.iter().map(Proxy::url).collect::<Vec<_>>().join(" "), 1, millis(500));
+    links.iter().map(Proxy::requests).max().unwrap() as f64 / pairs
+}
