@@ -7,6 +7,7 @@ mod console;
 mod examples;
 mod handover;
 mod harness;
+mod injection;
 mod resource;
 mod tenancy;
 // Last, because each of these waits to have the installation to itself.
