@@ -20,9 +20,12 @@ use super::names;
 use super::owners::Owner;
 use super::settings::Settings;
 
+/// The cluster autoscaler keeps a node for the sake of any `emptyDir` that is not listed here.
+const DISPOSABLE_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+
 /// The patch that makes `pod` a candidate. `owners` are its controllers, nearest first.
 ///
-/// A pod that is a candidate already gets only the labels that say so, which is nothing the second time.
+/// A pod that is a candidate already gets only the metadata that says so, which is nothing the second time.
 pub fn patch(pod: &Value, namespace: &str, owners: &[Owner], settings: &Settings) -> Result<Patch, Refusal> {
     let original = Pod::deserialize(pod).map_err(|error| Refusal::Unreadable(error.to_string()))?;
     let mut pod = original.clone();
@@ -41,7 +44,12 @@ pub fn patch(pod: &Value, namespace: &str, owners: &[Owner], settings: &Settings
     let labels = pod.metadata.labels.get_or_insert_default();
     labels.insert(names::INJECTED.into(), mode.verb().into());
     labels.remove(names::ROLE);
-    pod.metadata.annotations.get_or_insert_default().insert(names::ELECTION.into(), election);
+    let annotations = pod.metadata.annotations.get_or_insert_default();
+    annotations.insert(names::ELECTION.into(), election);
+    let disposable = annotations.entry(DISPOSABLE_VOLUMES.into()).or_insert(parts::RUN_VOLUME.into());
+    if !disposable.split(',').any(|volume| volume == parts::RUN_VOLUME) {
+        *disposable = format!("{disposable},{}", parts::RUN_VOLUME);
+    }
     // Both sides have been through the same types, so the patch leaves alone the fields that those do not know.
     Ok(json_patch::diff(&json!(original), &json!(pod)))
 }

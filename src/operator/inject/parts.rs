@@ -15,7 +15,7 @@ use crate::operator::settings::Settings;
 /// Where the binary is in tenure's image.
 pub(super) const IMAGE_BINARY: &str = "/tenure";
 pub(super) const PRE_STOP_FLAG: &str = "--pre-stop-socket=/.tenure/run/pre-stop.sock";
-const RUN_VOLUME: &str = "tenure-run";
+pub(super) const RUN_VOLUME: &str = "tenure-run";
 const RUN_MOUNT: &str = "/.tenure/run";
 const CREDENTIALS_MOUNT: &str = "/.tenure/credentials";
 /// The user of tenure's image.

@@ -146,3 +146,10 @@ fn a_private_registrys_secrets_are_added_once() {
     let secrets = json!([{"name": "own"}, {"name": "both"}, {"name": "mirror"}]);
     assert_eq!(case.injected()["spec"]["imagePullSecrets"], secrets);
 }
+
+#[test]
+fn tenures_volume_does_not_keep_the_autoscaler_from_removing_a_node() {
+    let key = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+    assert_eq!(case().injected()["metadata"]["annotations"][key], "tenure-run");
+    assert_eq!(case().annotated(key, "cache").injected()["metadata"]["annotations"][key], "cache,tenure-run");
+}
