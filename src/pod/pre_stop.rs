@@ -3,7 +3,9 @@
 //! It comes by a Unix socket, since anyone who could reach a port could then take the pod out of the election.
 //! Connecting is the notice. The reply, empty unless the application's own hook failed, lets the kubelet go on.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::ErrorKind::{ConnectionRefused, ConnectionReset, NotFound};
+use std::io::{self, Read};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use tokio::io::AsyncWriteExt;
@@ -14,13 +16,13 @@ use super::net::Failure;
 /// Tells the candidate that its container is about to be stopped, and waits until it may be.
 pub fn notify(socket: &Path) -> Result<(), Failure> {
     let mut complaint = String::new();
-    match std::os::unix::net::UnixStream::connect(socket) {
-        Ok(mut stream) => stream.read_to_string(&mut complaint)?,
-        // Nobody listens, so no work runs.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => 0,
-        Err(error) => return Err(format!("cannot connect to {}: {error}", socket.display()).into()),
-    };
-    if complaint.is_empty() { Ok(()) } else { Err(complaint.into()) }
+    match UnixStream::connect(socket).and_then(|mut stream| stream.read_to_string(&mut complaint)) {
+        // The candidate is not there or has just gone, so no work runs.
+        Err(error) if matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset) => Ok(()),
+        Err(error) => Err(format!("cannot reach tenure at {}: {error}", socket.display()).into()),
+        Ok(0) => Ok(()),
+        Ok(_) => Err(complaint.into()),
+    }
 }
 
 /// The candidate's end.

@@ -119,6 +119,7 @@ impl Hooks for Wrapper {
         let report = |verdict: Result<(), Failure>| {
             health.send_replace((stint, if verdict.is_ok() { Health::Ready } else { Health::Unready }));
             match verdict {
+                Ok(()) if plan.startup.is_none() && plan.readiness.is_none() => {}
                 Ok(()) => tracing::info!("the work is ready"),
                 Err(failure) => tracing::warn!("the work is not ready: the readiness probe failed: {failure}"),
             }

@@ -79,13 +79,14 @@ pub(super) fn run_mount() -> VolumeMount {
     mount(RUN_VOLUME, RUN_MOUNT)
 }
 
-/// Asks tenure once a second. The timeout is long because tenure shares the application's CPU limit.
+/// Asks tenure once a second. tenure shares the application's CPU and may be starved with it, so the timeout is long:
+/// it must not judge the container more harshly than the application's own probes do.
 pub(super) fn probe(path: &str, port: u16, failure_threshold: i32) -> Probe {
     let get = HTTPGetAction { path: Some(path.into()), port: IntOrString::Int(port.into()), ..Default::default() };
     Probe {
         http_get: Some(get),
         period_seconds: Some(1),
-        timeout_seconds: Some(5),
+        timeout_seconds: Some(60),
         failure_threshold: Some(failure_threshold),
         ..Default::default()
     }

@@ -1,7 +1,7 @@
 //! Why a pod cannot be guarded. Users read these in their workload's Events, so each says what to change.
 
 use super::request::{CONTAINER, MODE, PORT};
-use crate::operator::names::NAME;
+use crate::operator::names::{LONGEST_ELECTION, NAME};
 
 /// The reason for refusing a pod, with its remedy.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,8 +24,8 @@ pub enum Refusal {
     )]
     OnlyReplicaSet,
     #[error(
-        "{0:?} cannot name an election; set the annotation {NAME} to at most 246 lower-case letters, digits, \
-         '-' and '.', each part starting and ending with a letter or digit"
+        "{0:?} cannot name an election; set the annotation {NAME} to at most {LONGEST_ELECTION} lower-case \
+         letters, digits, '-' and '.', each part starting and ending with a letter or digit"
     )]
     BadName(String),
     #[error(

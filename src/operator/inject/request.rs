@@ -21,8 +21,6 @@ const KNOWN: [&str; 6] = [NAME, CONTAINER, LEASE, PORT, PRIORITY, MODE];
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 const MIN_LEASE: Duration = Duration::from_millis(500);
-/// Leaves room for `-leader` in the ConfigMap's name.
-const MAX_NAME_BYTES: usize = 246;
 
 /// How a pod is guarded.
 #[derive(Clone, Copy)]
@@ -126,12 +124,5 @@ fn election(annotated: Option<&str>, owners: &[Owner]) -> Result<String, Refusal
         (None, Some(top)) if is(top, "apps/", "ReplicaSet") => return Err(Refusal::OnlyReplicaSet),
         (None, Some(top)) => &top.reference.name,
     };
-    let is_label = |part: &str| {
-        let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-        !part.is_empty() && part.trim_matches('-') == part && part.bytes().all(is_allowed)
-    };
-    match name.len() <= MAX_NAME_BYTES && name.split('.').all(is_label) {
-        true => Ok(name.into()),
-        false => Err(Refusal::BadName(name.into())),
-    }
+    if names::is_election(name) { Ok(name.into()) } else { Err(Refusal::BadName(name.into())) }
 }

@@ -33,7 +33,7 @@ fn a_lost_lease_fails_a_jobs_pod_and_counts_toward_its_limit() {
 #[test]
 fn a_job_whose_pod_is_deleted_while_it_waits_has_not_succeeded() {
     let ns = Namespace::new("waiting");
-    ns.apply(ns.deployment("holder", 1, &[]));
+    ns.apply(deployment(&ns, "holder", 1, json!({})));
     ns.record().worker();
     let mut waiting = job(&ns, "waiting", &[]);
     annotate(&mut waiting, "tenure.dev/name", "holder");

@@ -9,9 +9,16 @@ mod sidecar;
 
 use crate::harness::*;
 
+/// Keeps a lease from being lost only because the tests overload the node.
+fn steady(mut workload: Value) -> Value {
+    annotate(&mut workload, "tenure.dev/lease", "10s");
+    workload["spec"]["template"]["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "50m"}});
+    workload
+}
+
 /// A Deployment of the work, with `container` merged into its container.
 fn deployment(ns: &Namespace, app: &str, replicas: u32, container: Value) -> Value {
-    let mut deployment = ns.deployment(app, replicas, &[]);
+    let mut deployment = steady(ns.deployment(app, replicas, &[]));
     json_patch::merge(&mut deployment["spec"]["template"]["spec"]["containers"][0], &container);
     deployment
 }
@@ -21,7 +28,7 @@ fn job(ns: &Namespace, app: &str, args: &[&str]) -> Value {
     let mut template = ns.pod_template(app, args);
     template["spec"]["restartPolicy"] = json!("Never");
     let spec = json!({"backoffLimit": 0, "template": template});
-    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": app}, "spec": spec})
+    steady(json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": app}, "spec": spec}))
 }
 
 fn annotate(workload: &mut Value, key: &str, value: &str) {

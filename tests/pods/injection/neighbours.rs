@@ -22,7 +22,7 @@ fn a_restricted_namespace_with_an_exact_quota_admits_an_image_without_a_shell() 
     let hard =
         json!({"requests.cpu": "300m", "limits.cpu": "300m", "requests.memory": "128Mi", "limits.memory": "128Mi"});
     create("ResourceQuota", json!({"hard": hard}));
-    ns.apply(deployment(&ns, "app", 1, json!({"resources": {"limits": figures}})));
+    ns.apply(deployment(&ns, "app", 1, json!({"resources": {"requests": figures, "limits": figures}})));
     assert!(ns.record().worker().token.is_some());
     assert_eq!(ns.ready("app", 1)[0]["status"]["qosClass"], "Guaranteed");
 }
@@ -32,7 +32,7 @@ fn proxies_that_are_injected_before_and_after_tenure_are_left_alone() {
     let ns = Namespace::new("mesh");
     // Webhooks are called in the order of their names.
     let _meshes = ["a", "z"].map(|proxy| Mesh::install(&ns, proxy));
-    let mut app = ns.deployment("app", 1, &[]);
+    let mut app = deployment(&ns, "app", 1, json!({}));
     annotate(&mut app, "kubectl.kubernetes.io/default-container", "app");
     let mut pod = app["spec"]["template"].clone();
     json_patch::merge(

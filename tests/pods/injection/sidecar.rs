@@ -14,8 +14,10 @@ fn applications_ask_their_sidecars_and_agree_through_a_handover() {
         let answer = ns.kubectl(&["exec", pod, "-c", "app", "--", "wget", "-qO-", "http://127.0.0.1:4040/"]).unwrap();
         answer.parse::<Value>().unwrap()["name"].as_str().unwrap().to_owned()
     };
-    let leader = ns.leader("app");
-    until("both name the leader", || pods.iter().all(|pod| ask(name(pod)) == leader));
+    let leader = eventually("both name one leader", || {
+        Some(ask(name(&pods[0]))).filter(|leader| !leader.is_empty() && *leader == ask(name(&pods[1])))
+    });
+    until("the Election agrees", || ns.leader("app") == leader);
     assert_eq!(ns.record().working().len(), 2, "the application runs on every replica");
 
     let standby = pods.iter().map(name).find(|pod| *pod != leader).unwrap();

@@ -17,7 +17,7 @@ fn the_kubelet_asks_tenure_and_no_longer_the_application() {
     let app = case().app(json!({"livenessProbe": probe, "lifecycle": lifecycle})).wrapped();
     let liveness = json!({
         "httpGet": {"path": "/probes/liveness", "port": 14040},
-        "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 2, "terminationGracePeriodSeconds": 4,
+        "periodSeconds": 1, "timeoutSeconds": 60, "failureThreshold": 2, "terminationGracePeriodSeconds": 4,
     });
     assert_eq!(app["livenessProbe"], liveness);
     assert_eq!(app["readinessProbe"]["httpGet"]["path"], "/probes/readiness");
