@@ -1,6 +1,6 @@
 //! One node, as a reader uses it: a connection that comes back by itself, so that no reading waits for a dead node.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -140,12 +140,19 @@ fn same_primary(a: &Session, b: &Session) -> bool {
     a.authority().map(|authority| &authority.primary) == b.authority().map(|authority| &authority.primary)
 }
 
+/// On a Cluster the witnesses are the primaries, and a search for namespaces must cover them all.
+fn same_servers(a: &Session, b: &Session) -> bool {
+    let witnesses =
+        |session: &Session| session.authority().map(|known| HashSet::<_>::from_iter(known.witnesses.clone()));
+    same_primary(a, b) && witnesses(a) == witnesses(b)
+}
+
 async fn keep_connected(node: Arc<Node>, standing: watch::Sender<Standing>) {
     let mut news = standing.subscribe();
     loop {
         let opened = node.open().await;
         let current = standing.borrow().clone().and_then(Result::ok);
-        if !matches!((&opened, current), (Ok(new), Some(old)) if same_primary(new, &old.session)) {
+        if !matches!((&opened, current), (Ok(new), Some(old)) if same_servers(new, &old.session)) {
             let connected = |session| Arc::new(Connected { session, shards: Mutex::default() });
             standing.send_replace(Some(opened.map(connected)));
         }

@@ -7,6 +7,9 @@ mod console;
 mod fleet;
 mod handover;
 mod pause;
+#[path = "../topologies/servers/mod.rs"]
+mod servers;
 mod status;
 #[path = "../support/mod.rs"]
 mod support;
+mod topologies;

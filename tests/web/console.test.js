@@ -32,8 +32,8 @@ async function billing(context, ids, namespaces = ["default"]) {
  */
 async function shows(page, selector, texts) {
   const read = () => page.locator(selector).allTextContents();
-  await until(`${selector} shows ${texts}`, async () => JSON.stringify(await read()) === JSON.stringify(texts)).catch(async () =>
-    assert.deepEqual(await read(), texts),
+  await until(`${selector} shows ${texts}`, async () => JSON.stringify(await read()) === JSON.stringify(texts)).catch(
+    async () => assert.deepEqual(await read(), texts),
   );
 }
 
@@ -69,10 +69,21 @@ test("each button does its job after a confirmation, and the history agrees with
   const spans = rig.spans();
   spans.reduce((old, next) => (assert(old.last < next.first && old.token < next.token, "the work overlapped"), next));
   spans.reverse();
-  await shows(page, "tr:has(.why) td:first-child", spans.map(({ id }) => id));
-  await shows(page, "tr:has(.why) td:last-child", spans.map(({ token }) => String(token)));
+  await shows(
+    page,
+    "tr:has(.why) td:first-child",
+    spans.map(({ id }) => id),
+  );
+  await shows(
+    page,
+    "tr:has(.why) td:last-child",
+    spans.map(({ token }) => String(token)),
+  );
   const reasons = await page.locator(".why").allTextContents();
-  assert.deepEqual(reasons.map((reason) => reason.split("@")[0]), ["leading", "paused by sam", "transferred by sam", "transferred by sam"]);
+  assert.deepEqual(
+    reasons.map((reason) => reason.split("@")[0]),
+    ["leading", "paused by sam", "transferred by sam", "transferred by sam"],
+  );
   const widths = await page.locator(".timeline .bar").evaluateAll((bars) => bars.map((bar) => bar.clientWidth));
   assert.equal(widths.length, 7, "four leaderships and three gaps");
   assert(widths.some((width) => width > 20));
@@ -149,12 +160,21 @@ test("without the token there is only a sign-in, and another origin can neither 
   await shows(page, LEADER, ["a"]);
   assert.equal((await rig.open(link)).url(), address, "the token has left the address bar");
 
-  const site = createServer((_, response) => response.setHeader("content-type", "text/html").end(`<iframe src="${link}"></iframe>`));
+  const site = createServer((_, response) =>
+    response.setHeader("content-type", "text/html").end(`<iframe src="${link}"></iframe>`),
+  );
   const other = await browser.newPage();
-  rig.undo.push(() => site.close(), () => other.context().close());
+  rig.undo.push(
+    () => site.close(),
+    () => other.context().close(),
+  );
   await other.goto(`http://127.0.0.1:${await listen(site)}/`);
   const body = JSON.stringify({ namespace: "default", name: "billing", verb: "pause" });
-  const call = { method: "POST", body, headers: { authorization: `Bearer ${token}`, "content-type": "application/json" } };
+  const call = {
+    method: "POST",
+    body,
+    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+  };
   await assert.rejects(other.evaluate(({ address, call }) => fetch(`${address}api/action`, call), { address, call }));
   assert.equal(await other.frames()[1]?.locator("#top").count(), 0);
   assert.equal(JSON.parse(await rig.verb("status", "--name", "billing", "-o", "json")).state, "led");
@@ -164,7 +184,9 @@ test("it fits a phone, and follows the choice of light or dark", async (context)
   const { rig, link } = await billing(context, ["a", "b".repeat(200)]);
   const page = await rig.open(link, { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true });
   const overflows = () =>
-    page.evaluate(() => [...document.querySelectorAll("html, #scroller, #detail")].some((part) => part.scrollWidth > part.clientWidth));
+    page.evaluate(() =>
+      [...document.querySelectorAll("html, #scroller, #detail")].some((part) => part.scrollWidth > part.clientWidth),
+    );
   await page.locator(".row").waitFor();
   assert(!(await overflows()));
   await page.locator(".row").tap();

@@ -10,7 +10,10 @@ export default [
       "prefer-const": ["error", { destructuring: "all" }],
       "no-restricted-properties": [
         "error",
-        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: "Names stay text." })),
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+          property,
+          message: "Names stay text.",
+        })),
       ],
     },
   },

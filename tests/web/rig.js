@@ -57,7 +57,10 @@ export class Rig {
     test.after(async () => {
       /** @type {unknown[]} */
       const failures = [];
-      for (const step of this.undo.reverse()) await Promise.resolve().then(step).catch((error) => failures.push(error));
+      for (const step of this.undo.reverse())
+        await Promise.resolve()
+          .then(step)
+          .catch((error) => failures.push(error));
       if (failures[0]) throw failures[0];
     });
   }
@@ -79,7 +82,10 @@ export class Rig {
     this.undo.push(stop);
     let log = "";
     for (const output of [child.stdout, child.stderr]) output.on("data", (text) => (log += text));
-    const [match] = await until(`${words[0]} prints ${ready}`, () => (assert.equal(child.exitCode, null, log), ready.exec(log)));
+    const [match] = await until(
+      `${words[0]} prints ${ready}`,
+      () => (assert.equal(child.exitCode, null, log), ready.exec(log)),
+    );
     return { child, stop, match };
   }
 
@@ -88,7 +94,15 @@ export class Rig {
     const probe = createServer();
     this.port ||= await listen(probe);
     probe.close();
-    const line = [process.env.REDIS_SERVER ?? "redis-server", "--port", `${this.port}`, "--bind", "127.0.0.1", "--save", ""];
+    const line = [
+      process.env.REDIS_SERVER ?? "redis-server",
+      "--port",
+      `${this.port}`,
+      "--bind",
+      "127.0.0.1",
+      "--save",
+      "",
+    ];
     const redis = await this.start(line, /ready to accept/i);
     await Promise.all(namespaces.map((namespace) => this.verb("init", "-n", namespace)));
     return redis;
@@ -114,7 +128,9 @@ export class Rig {
   spans() {
     const spans = readdirSync(join(this.home, "journal")).map((file) => {
       const [id, token] = file.split(" ");
-      const [first = NaN, last = NaN] = readFileSync(join(this.home, "journal", file), "utf8").split(" ").map(Number);
+      const [first = NaN, last = NaN] = readFileSync(join(this.home, "journal", file), "utf8")
+        .split(" ")
+        .map(Number);
       return { id, token: Number(token), first, last };
     });
     return spans.filter(({ last }) => last).sort((a, b) => a.first - b.first);
@@ -138,7 +154,12 @@ export class Rig {
     page.on("pageerror", (error) => faults.push(error));
     page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
     page.on("request", (request) => request.url().startsWith(new URL(link).origin) || faults.push(request.url()));
-    this.undo.push(() => page.context().close().then(() => assert.deepEqual(faults, [])));
+    this.undo.push(() =>
+      page
+        .context()
+        .close()
+        .then(() => assert.deepEqual(faults, [])),
+    );
     await page.goto(link);
     return page;
   }

@@ -24,7 +24,9 @@ function staleness() {
 
 function draw() {
   const problem = staleness();
-  const asOf = freshness.at ? `Out of date: this is how things stood at ${new Date(freshness.at).toLocaleTimeString()}.` : "No data.";
+  const asOf = freshness.at
+    ? `Out of date: this is how things stood at ${new Date(freshness.at).toLocaleTimeString()}.`
+    : "No data.";
   byId("stale").hidden = !problem;
   setText(byId("stale"), problem ? `${asOf} ${sentence(problem)}` : "");
   byId("pulse").className = `badge ${problem ? "bad" : "good"}`;
@@ -42,15 +44,22 @@ function draw() {
 
 /** @param {NodeHealth} node */
 function nodeChip({ address, up, problem, quarantine_ms }) {
-  const [shade, health] = !up ? ["bad", "down"] : quarantine_ms ? ["warn", `quarantine ${span(quarantine_ms)}`] : ["good", "up"];
-  return h("li", h("span.faint", "Redis "), h("span.id", address), h(`span.badge.${shade}`, health), problem && h("span.bad", problem));
+  const [shade, health] = !up
+    ? ["bad", "down"]
+    : quarantine_ms
+      ? ["warn", `quarantine ${span(quarantine_ms)}`]
+      : ["good", "up"];
+  const name = Object.assign(h(up ? "span.id.brief" : "span.id", address), { title: address });
+  return h("li", name, h(`span.badge.${shade}`, health), problem && h("span.bad", problem));
 }
 
 /** @param {Frame} frame */
 function absorb({ now, viewer, problem, nodes, changed, remaining_ms, removed }) {
   removed.forEach((key) => elections.delete(key));
   Object.entries(changed).forEach(([key, election]) => elections.set(key, election));
-  Object.entries(remaining_ms).forEach(([key, left]) => Object.assign(elections.get(key) ?? {}, { remaining_ms: left }));
+  Object.entries(remaining_ms).forEach(([key, left]) =>
+    Object.assign(elections.get(key) ?? {}, { remaining_ms: left }),
+  );
   clock.offset = millis(now) - Date.now();
   Object.assign(freshness, { problem }, !problem && { at: Date.now() });
   setText(byId("viewer"), viewer);

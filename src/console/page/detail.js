@@ -2,7 +2,21 @@
 
 import { dossier } from "./api.js";
 import { drawHistory } from "./history.js";
-import { age, badges, button, byId, h, instant, keepingFocus, keyOf, lease, sentence, setLease, span, table } from "./parts.js";
+import {
+  age,
+  badges,
+  button,
+  byId,
+  h,
+  instant,
+  keepingFocus,
+  keyOf,
+  lease,
+  sentence,
+  setLease,
+  span,
+  table,
+} from "./parts.js";
 import { steer } from "./steer.js";
 
 /**
@@ -78,8 +92,11 @@ function describe(election) {
     lease_ms !== null && fact(`Lease left, of ${span(lease_ms)}`, lease(election)),
     token !== null && fact("Fencing token", h("span.id", String(token))),
   );
-  const advice = troubles.map((trouble) => h("p.note.warn", ADVICE[trouble === "no_leader" && state === "quarantined" ? state : trouble]));
-  if (kind === "lock") return [title, ...advice, facts, h("p.faint", "A one-off lock. Only its holder can release it.")];
+  const advice = troubles.map((trouble) =>
+    h("p.note.warn", ADVICE[trouble === "no_leader" && state === "quarantined" ? state : trouble]),
+  );
+  if (kind === "lock")
+    return [title, ...advice, facts, h("p.faint", "A one-off lock. Only its holder can release it.")];
   const { known, problem } = shown;
   return [
     h("div.heading", title, controls(election)),
@@ -99,10 +116,12 @@ function orders({ state, leader, successor, manual_pause, resource_pause, resume
     h("p.note.hold", `${what} by ${by} at `, instant(at), `. ${more}`);
   return [
     manual_pause && signed("Paused", manual_pause),
-    resource_pause && signed("Paused", resource_pause, "To lift this, set spec.paused to false on the Election resource."),
+    resource_pause &&
+      signed("Paused", resource_pause, "To lift this, set spec.paused to false on the Election resource."),
     resumed && !since && signed("Resumed", resumed),
     state === "pausing" && h("p.note.hold", `The work of ${leader} is still stopping.`),
-    state === "handing_over" && h("p.note.hold", `The work of ${leader} is stopping, for ${successor ?? "another candidate"} to take over.`),
+    state === "handing_over" &&
+      h("p.note.hold", `The work of ${leader} is stopping, for ${successor ?? "another candidate"} to take over.`),
   ].flatMap((note) => note || []);
 }
 
@@ -126,7 +145,9 @@ function controls(election) {
     "div.buttons",
     shown.known?.may_steer === false && h("span.faint", "You may only view"),
     control("Step down", election, { verb: "step-down" }, state === "led" && candidates.length > 1),
-    manual_pause ? control("Resume", election, { verb: "resume" }, true) : control("Pause", election, { verb: "pause" }, true),
+    manual_pause
+      ? control("Resume", election, { verb: "resume" }, true)
+      : control("Pause", election, { verb: "pause" }, true),
   );
 }
 
@@ -136,7 +157,14 @@ function candidates(election) {
     const transfer = control("Transfer here", election, { verb: "transfer", to: id }, election.state === "led");
     transfer.ariaLabel = `Transfer here: ${id}`;
     const role = leading ? h("span.badge.good", "leader") : transfer;
-    return h("tr", h("td.id", id), h("td", role), h("td", String(priority)), h("td.id.faint", host), h("td.faint", version));
+    return h(
+      "tr",
+      h("td.id", id),
+      h("td", role),
+      h("td", String(priority)),
+      h("td.id.faint", host),
+      h("td.faint", version),
+    );
   });
   return rows.length ? table(["Id", "Role", "Priority", "Host", "Version"], rows) : h("p.faint", "None is alive.");
 }

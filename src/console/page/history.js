@@ -45,7 +45,9 @@ function toneOfEnd({ reason, exit_status }) {
 
 /** @param {Leadership} leadership */
 function whyEnded({ reason, exit_status, by }) {
-  return words(reason ?? "leading") + (exit_status === null ? "" : ` with status ${exit_status}`) + (by ? ` by ${by}` : "");
+  return (
+    words(reason ?? "leading") + (exit_status === null ? "" : ` with status ${exit_status}`) + (by ? ` by ${by}` : "")
+  );
 }
 
 /**
@@ -62,7 +64,12 @@ function timeline(history, oldest) {
     if (end && millis(end) < clock.now() - range) return;
     if (!lanes.has(id) && lanes.size < LANES) lanes.set(id, []);
     const [to, next] = [end ? millis(end) : null, history[at - 1]];
-    (lanes.get(id) ?? others).push({ from: millis(start), to, tone: end ? "past" : "good", title: `${id}: ${whyEnded(leadership)}` });
+    (lanes.get(id) ?? others).push({
+      from: millis(start),
+      to,
+      tone: end ? "past" : "good",
+      title: `${id}: ${whyEnded(leadership)}`,
+    });
     if (to === null) return;
     const title = `${next ? span(millis(next.start) - to) : "Still"} without a leader: ${whyEnded(leadership)}`;
     gaps.push({ from: to, to: next ? millis(next.start) : null, tone: toneOfEnd(leadership), title });
@@ -73,7 +80,11 @@ function timeline(history, oldest) {
     ...[...lanes].sort(([a], [b]) => a.localeCompare(b)).flatMap(([id, bars]) => lane(h("span.id", id), bars)),
     ...(others.length ? lane(h("span.faint", "earlier leaders"), others) : []),
     ...lane(h("span.faint", "no leader"), gaps),
-    h("div.axis.faint", h("span", whole ? age(oldest.start) : span(range).replace(/ 0 \w+$/, ""), " ago"), h("span", "now")),
+    h(
+      "div.axis.faint",
+      h("span", whole ? age(oldest.start) : span(range).replace(/ 0 \w+$/, ""), " ago"),
+      h("span", "now"),
+    ),
   );
   figure.style.setProperty("--now", String(clock.now() - origin));
   figure.style.setProperty("--start", whole ? String(millis(oldest.start) - origin) : `calc(var(--now) - ${range})`);

@@ -102,7 +102,9 @@ function drawSummary(matches) {
   byId("summary").replaceChildren(
     h("span", plural(matches.length - locks, "election"), locks > 0 && `, ${plural(locks, "lock")}`),
     paused ? h("span.hold", `${paused} paused`) : "",
-    troubled ? h(count((election) => tone(election) === "bad") ? "span.bad" : "span.warn", `${troubled} in trouble`) : "",
+    troubled
+      ? h(count((election) => tone(election) === "bad") ? "span.bad" : "span.warn", `${troubled} in trouble`)
+      : "",
   );
 }
 
@@ -118,7 +120,9 @@ function drawNamespaces(elections) {
   const names = [...new Set(["", chosen, ...[...elections.values()].map(({ namespace }) => namespace)])].sort();
   if (namespaces.dataset.names === names.join()) return;
   namespaces.dataset.names = names.join();
-  namespaces.replaceChildren(...names.map((name) => new Option(name || "All namespaces", name, false, name === chosen)));
+  namespaces.replaceChildren(
+    ...names.map((name) => new Option(name || "All namespaces", name, false, name === chosen)),
+  );
 }
 
 /** @param {Election} election */
@@ -127,8 +131,16 @@ function row(election) {
   const link = h(
     `a.row.${tone(election)}`,
     h("span.name", h("span.faint", `${namespace}/`), h("b", name)),
-    h("span.badges", ...badges(election), kind === "election" && h("span.faint", plural(candidates.length, "candidate"))),
-    h("span.holder", leader ? h("span.id", leader) : h("span.faint", "nobody leads"), since && h("span.faint", " for ", age(since))),
+    h(
+      "span.badges",
+      ...badges(election),
+      kind === "election" && h("span.faint", plural(candidates.length, "candidate")),
+    ),
+    h(
+      "span.holder",
+      leader ? h("span.id", leader) : h("span.faint", "nobody leads"),
+      since && h("span.faint", " for ", age(since)),
+    ),
     leader && lease(election),
   );
   link.setAttribute("href", `#/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`);

@@ -153,7 +153,10 @@ export function tone({ troubles, state }) {
  */
 export function badges({ kind, state, troubles }) {
   const plain = state === "led" || state === "leaderless";
-  const label = h(state === "held" || state === "finished" ? "span.badge" : "span.badge.hold", kind === "lock" ? kind : words(state));
+  const label = h(
+    state === "held" || state === "finished" ? "span.badge" : "span.badge.hold",
+    kind === "lock" ? kind : words(state),
+  );
   const warnings = troubles.map((trouble) => h(`span.badge.${isOutage(trouble) ? "bad" : "warn"}`, words(trouble)));
   return plain ? warnings : [label, ...warnings];
 }

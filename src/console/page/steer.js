@@ -13,16 +13,32 @@ const dialog = /** @type {HTMLDialogElement} */ (document.getElementById("confir
  * @param {Action} action
  */
 function explain(election, action) {
-  const stops = election.leader ? `The work of ${election.leader} gets SIGTERM, and SIGKILL after its grace period. ` : "";
+  const stops = election.leader
+    ? `The work of ${election.leader} gets SIGTERM, and SIGKILL after its grace period. `
+    : "";
   switch (action.verb) {
     case "transfer":
-      return { label: "Transfer", title: `Transfer ${keyOf(election)} to ${action.to}?`, text: `${stops}Then ${action.to} takes over.` };
+      return {
+        label: "Transfer",
+        title: `Transfer ${keyOf(election)} to ${action.to}?`,
+        text: `${stops}Then ${action.to} takes over.`,
+      };
     case "step-down":
-      return { label: "Step down", title: `Hand ${keyOf(election)} over?`, text: `${stops}Then another candidate takes over.` };
+      return {
+        label: "Step down",
+        title: `Hand ${keyOf(election)} over?`,
+        text: `${stops}Then another candidate takes over.`,
+      };
     case "pause":
-      return { label: "Pause", title: `Pause ${keyOf(election)}?`, text: `${stops}No work runs anywhere until it is resumed.` };
+      return {
+        label: "Pause",
+        title: `Pause ${keyOf(election)}?`,
+        text: `${stops}No work runs anywhere until it is resumed.`,
+      };
     case "resume": {
-      const text = election.resource_pause ? "Its Election resource will still keep it paused." : "A leader is elected, and its work starts.";
+      const text = election.resource_pause
+        ? "Its Election resource will still keep it paused."
+        : "A leader is elected, and its work starts.";
       return { label: "Resume", title: `Resume ${keyOf(election)}?`, text };
     }
   }
@@ -51,7 +67,11 @@ export async function steer(election, action) {
   const question = explain(election, action);
   if (!(await confirmed(question))) return;
   const text = h("span", `${question.label} of ${keyOf(election)} is under way…`);
-  const notice = h("div.note.hold", text, button("Dismiss", "dismiss", () => notice.remove()));
+  const notice = h(
+    "div.note.hold",
+    text,
+    button("Dismiss", "dismiss", () => notice.remove()),
+  );
   byId("notices").append(notice);
   try {
     text.textContent = await act(election, action);
