@@ -132,6 +132,7 @@ impl Field {
 
     /// Hands over again and again: `rounds` times, or fewer if the next would end after `budget`.
     pub fn repeat(&mut self, fault: Fault, rounds: usize, budget: Duration) -> Vec<Handover> {
+        self.settle();
         let (start, mut handovers) = (Instant::now(), vec![self.hand_over(fault)]);
         while handovers.len() < rounds && start.elapsed() + start.elapsed() / handovers.len() as u32 <= budget {
             handovers.push(self.hand_over(fault));

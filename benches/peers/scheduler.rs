@@ -24,11 +24,11 @@ pub struct Timings {
     pub retry: Duration,
 }
 
-/// The defaults with the default lease. A shorter one gets an earlier deadline, which favours safety.
+/// The defaults with the default lease. A shorter one gets an early deadline, since releasing may take as long again.
 pub fn timings(lease: Duration) -> Timings {
     match lease {
         DEFAULT_LEASE => Timings { deadline: Duration::from_secs(10), retry: Duration::from_secs(2) },
-        _ => Timings { deadline: lease / 2, retry: lease / 8 },
+        _ => Timings { deadline: lease / 4, retry: lease / 8 },
     }
 }
 

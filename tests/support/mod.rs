@@ -56,7 +56,10 @@ pub fn free_port() -> u16 {
         let port = fastrand::u16(12000..22000);
         let claim = std::fs::File::create(folder.join(port.to_string())).unwrap();
         claim.try_lock().ok()?;
-        std::net::TcpListener::bind(("127.0.0.1", port)).ok()?;
+        // It must not listen, or the copy in a child that another thread is starting would keep the port busy.
+        let probe = tokio::net::TcpSocket::new_v4().unwrap();
+        probe.set_reuseaddr(true).unwrap();
+        probe.bind(([127, 0, 0, 1], port).into()).ok()?;
         std::mem::forget(claim);
         Some(port)
     })

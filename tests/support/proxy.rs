@@ -33,7 +33,7 @@ impl Proxy {
     }
 
     pub fn to_address(address: SocketAddr) -> Self {
-        let listener = std::net::TcpListener::bind(("127.0.0.1", super::free_port())).unwrap();
+        let listener = std::net::TcpListener::bind(("127.0.0.1", 0)).unwrap();
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
         let (weather, mut watched) = watch::channel(Weather { upstream: address.port(), ..Weather::default() });
