@@ -44,9 +44,12 @@ pub enum Login {
     Shared(Option<String>),
 }
 
+/// How the name of every namespace's Redis user starts.
+pub const USER_PREFIX: &str = "tenure.";
+
 /// The Redis user of a namespace.
 pub fn user(namespace: &str) -> String {
-    format!("tenure.{namespace}")
+    format!("{USER_PREFIX}{namespace}")
 }
 
 impl Settings {

@@ -5,7 +5,12 @@ use std::time::Duration;
 use crate::harness::*;
 
 /// Starts three replicas of `app`, and returns the first run of the work.
-pub fn singleton(ns: &Namespace, deployment: Value) -> Stint {
+pub fn singleton(ns: &Namespace, mut deployment: Value) -> Stint {
+    // Without a request, a pod on a busy node can go without CPU for longer than its lease.
+    let request = &mut deployment["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"];
+    if request.is_null() {
+        *request = json!("20m");
+    }
     ns.apply(deployment);
     ns.ready("app", 3);
     ns.record().worker()

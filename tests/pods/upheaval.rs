@@ -12,7 +12,10 @@ const REDIS: &str = "app.kubernetes.io/component=redis";
 fn a_singleton_outlives_trouble_with_the_operator_and_with_redis() {
     let _alone = alone();
     let ns = Namespace::new("upheaval");
-    let first = singleton(&ns, surging(&ns));
+    let values = helm(&["get", "values", "tenure", "--output=yaml"]).unwrap();
+    let mut deployment = surging(&ns);
+    deployment["spec"]["template"]["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "300m"}});
+    let first = singleton(&ns, deployment);
     let steps: [(&str, fn(&Namespace)); 3] = [
         ("certificate rotation", the_certificate_rotates_without_a_refusal),
         ("a stalled rollout", a_rollout_whose_pods_cannot_reach_redis_stalls),
@@ -26,7 +29,7 @@ fn a_singleton_outlives_trouble_with_the_operator_and_with_redis() {
     elections_go_on_without_the_operator(&ns);
     losing_redis_stops_the_work_and_the_api_says_so(&ns);
     ns.record().assert_no_overlap();
-    uninstalling_is_refused_until_no_pod_is_guarded(&ns);
+    uninstalling_is_refused_until_no_pod_is_guarded(&ns, &values);
 }
 
 fn the_certificate_rotates_without_a_refusal(ns: &Namespace) {
@@ -62,7 +65,7 @@ fn a_rollout_whose_pods_cannot_reach_redis_stalls(ns: &Namespace) {
     drop(partition);
 }
 
-/// A changed request rolls both the operators and the bundled Redis.
+/// A new max-lease rolls both the operators and the bundled Redis, and a shorter one hurries the rest along.
 fn an_upgrade_restarts_redis_and_the_operators(_: &Namespace) {
     let system = Namespace::system();
     let uids = || {
@@ -73,9 +76,7 @@ fn an_upgrade_restarts_redis_and_the_operators(_: &Namespace) {
             .map(|mut pod| pod["metadata"]["uid"].take())
     };
     let before: Vec<_> = uids().collect();
-    let memory = format!("requests.memory={}Ki", fastrand::u32(60_000..70_000));
-    let values = format!("operator.resources.{memory},redis.resources.{memory}");
-    helm(&["upgrade", "tenure", "charts/tenure", "--reuse-values", "--set", &values]).unwrap();
+    helm(&["upgrade", "tenure", "charts/tenure", "--reuse-values", "--set=maxLeaseSeconds=5"]).unwrap();
     until("every pod is new", || uids().all(|uid| !before.contains(&uid)) && uids().count() == before.len());
 }
 
@@ -115,10 +116,10 @@ fn losing_redis_stops_the_work_and_the_api_says_so(ns: &Namespace) {
 }
 
 /// It ends by installing again, with the Secrets that the first installation left.
-fn uninstalling_is_refused_until_no_pod_is_guarded(ns: &Namespace) {
+fn uninstalling_is_refused_until_no_pod_is_guarded(ns: &Namespace, installed: &str) {
     helm(&["test", "tenure"]).unwrap();
     let values = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&values, helm(&["get", "values", "tenure", "--output=yaml"]).unwrap()).unwrap();
+    std::fs::write(&values, installed).unwrap();
 
     let guarded = ns.record().worker().pod;
     helm(&["uninstall", "tenure"]).unwrap_err();

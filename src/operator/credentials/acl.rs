@@ -1,11 +1,12 @@
 //! Puts the namespaces' users on every Redis server. Redis does not replicate users, so replicas need them too.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use futures_util::future::join_all;
 use redis::aio::MultiplexedConnection;
 
 use crate::operator::api::Failure;
+use crate::operator::settings::USER_PREFIX;
 use crate::store::{Address, Kind, RedisConfig, Target};
 
 type Users = BTreeMap<String, Vec<String>>;
@@ -14,7 +15,6 @@ type Users = BTreeMap<String, Vec<String>>;
 pub struct Acl {
     redis: RedisConfig,
     users: Users,
-    retired: BTreeSet<String>,
     /// What `ACL LIST` said on each server just after it was given `users`.
     listings: HashMap<Address, Vec<String>>,
 }
@@ -22,14 +22,13 @@ pub struct Acl {
 impl Acl {
     /// Needs a user that may run `ACL`.
     pub fn new(redis: RedisConfig) -> Self {
-        Self { redis, users: Users::new(), retired: BTreeSet::new(), listings: HashMap::new() }
+        Self { redis, users: Users::new(), listings: HashMap::new() }
     }
 
-    /// Defines `users` wherever they may differ. Fails unless a majority of the servers has them.
+    /// Defines `users` wherever they may differ, and deletes those of other namespaces. Fails unless a majority of the servers has them.
     pub async fn apply(&mut self, users: Users) -> Result<(), Failure> {
         if users != self.users {
-            self.retired.extend(std::mem::replace(&mut self.users, users).into_keys());
-            self.retired.retain(|user| !self.users.contains_key(user));
+            self.users = users;
             self.listings.clear();
         }
         let targets = Target::parse_all(&self.redis)?;
@@ -42,9 +41,6 @@ impl Acl {
                 Ok(listing) => drop(self.listings.insert(server, listing)),
                 Err(failure) => failures.push(format!("{server}: {failure}")),
             }
-        }
-        if failures.is_empty() {
-            self.retired.clear();
         }
         if failures.len() * 2 < total { Ok(()) } else { Err(failures.join("; ").into()) }
     }
@@ -70,7 +66,8 @@ impl Acl {
         for (user, rules) in &self.users {
             acl("SETUSER").arg(user).arg(rules).arg(&extra).exec_async(&mut connection).await?;
         }
-        for user in &self.retired {
+        let present = listing.iter().filter_map(|line| line.split(' ').nth(1));
+        for user in present.filter(|user| user.starts_with(USER_PREFIX) && !self.users.contains_key(*user)) {
             acl("DELUSER").arg(user).exec_async(&mut connection).await?;
         }
         if let Err(error) = acl("SAVE").exec_async(&mut connection).await {

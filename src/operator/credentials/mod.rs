@@ -14,10 +14,9 @@ use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::watcher;
 use tokio::sync::watch;
-pub use vault::Vault;
 
-use self::acl::Acl;
-use self::vault::Tenant;
+pub use self::acl::Acl;
+pub use self::vault::{Tenant, Vault};
 use super::Installation;
 use super::api::{self, Failure, Mirror, Pace};
 use super::names::{CREDENTIALS, OPERATOR};
