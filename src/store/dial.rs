@@ -98,6 +98,7 @@ impl RedisConfig {
             fault if fault == Fault::closed() => {
                 Fault::new("the server hung up at once; check whether it expects TLS, or a client certificate")
             }
+            fault if fault == Fault::timeout() => Fault::new(format!("{fault}, and whether it expects TLS")),
             fault => fault,
         })
     }

@@ -29,7 +29,8 @@ const CAUSES: &[(&str, &str)] = &[
     ("MISCONF", "the server cannot save, and refuses writes; mend its disk"),
     ("NOREPLICAS", "the server has too few replicas to accept writes; restore them"),
     ("CLUSTERDOWN", "the Cluster is down; restore its primaries"),
-    ("MOVED", "another primary has the slot; a Cluster needs a redis+cluster:// URL"),
+    ("MOVED", "another primary has the slot; with a redis+cluster:// URL, tenure follows it"),
+    ("TRYAGAIN", "the namespace's slot is migrating; waiting for that to finish"),
     ("No such master", "the Sentinel watches no primary of that name; correct the end of the URL"),
     ("cluster support disabled", "the server is not part of a Cluster; use a redis:// URL"),
     ("DB index", "the server has no such database; use a lower number"),
@@ -49,7 +50,7 @@ impl Fault {
 
     /// The server has not answered.
     pub fn timeout() -> Self {
-        Self::new("no answer in time; check the network, the server's load, and whether it expects TLS")
+        Self::new("no answer in time; check the network and the server's load")
     }
 
     /// The other side hung up.

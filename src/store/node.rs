@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::try_join_all;
 use redis::aio::MultiplexedConnection;
 
 use super::dial::Peer;
@@ -101,10 +100,11 @@ impl Node {
 
     /// The ids of the Sentinels that answer at an address.
     pub async fn sentinels_at(&self, address: &Address) -> Result<HashSet<String>, Fault> {
-        let id = async |_| -> Result<String, Fault> {
-            Ok(redis::cmd("SENTINEL").arg("MYID").query_async(&mut self.dial_witness(address).await?).await?)
-        };
-        Ok(try_join_all((0..DIALS).map(id)).await?.into_iter().collect())
+        let mut ids = HashSet::new();
+        for _ in 0..DIALS {
+            ids.insert(redis::cmd("SENTINEL").arg("MYID").query_async(&mut self.dial_witness(address).await?).await?);
+        }
+        Ok(ids)
     }
 
     /// Connects to a Sentinel, or to a member of the Cluster.

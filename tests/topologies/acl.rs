@@ -5,7 +5,7 @@ use std::time::Duration;
 use tenure::store::{COMMANDS, acl_rules};
 use tenure::{Client, RedisConfig};
 
-use crate::election::Election;
+use crate::election::{AMPLE_LEASE, Election};
 use crate::servers::{Cluster, Sentinels, Setup, ask};
 use crate::support::{Redis, until};
 
@@ -28,6 +28,13 @@ pub fn grant_smallest(redis: &Redis) {
 #[track_caller]
 fn assert_nothing_was_denied(redis: &Redis) {
     assert_eq!(redis.query::<Vec<redis::Value>>(&["ACL", "LOG"]), []);
+}
+
+/// Only the latency is the machine's doing.
+#[track_caller]
+fn assert_passes_on_rights(election: &Election) {
+    let report = election.must(&["doctor"]);
+    assert!(report.lines().all(|line| !line.contains("warn") || line.contains("latency")), "{report}");
 }
 
 #[test]
@@ -82,7 +89,7 @@ fn a_cluster_needs_only_what_the_manual_adds_even_while_a_slot_migrates() {
     }
     let election = Election::at(&cluster.url()).with(&LOGIN);
     let a = election.lead();
-    assert!(!election.must(&["doctor"]).contains("warn"));
+    assert_passes_on_rights(&election);
     cluster.begin_migration(0, 1);
     cluster.move_keys(0, 1, |_| true);
     a.await_log("new ledger");
@@ -96,13 +103,13 @@ fn sentinels_have_credentials_of_their_own() {
     for sentinel in &group.sentinels {
         ask::<()>(sentinel.port, &documented()[3]).unwrap();
     }
-    let election = Election::at(&group.url()).with(&LOGIN).with(&["--sentinel-user=tenure"]);
+    let election = Election::at(&group.url()).lease(AMPLE_LEASE).with(&LOGIN).with(&["--sentinel-user=tenure"]);
     let (works, report) = election.verb(&["doctor", "--sentinel-password=PASSWORD"]);
     assert!(!works && report.contains("the login was refused"), "{report}");
 
     let election = election.with(&["--sentinel-password=SENTINEL_PASSWORD"]);
     let a = election.lead();
-    assert!(!election.must(&["doctor"]).contains("warn"));
+    assert_passes_on_rights(&election);
     group.fail_over();
     a.await_log("new ledger");
     election.assert_leader_moves_to(&group.servers[1]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tenure::Client;
 
-use crate::election::{Election, LONG_LEASE};
+use crate::election::{Election, LEASE, LONG_LEASE};
 use crate::servers::{Cluster, LEDGER, Setup, reports};
 use crate::support::work::now;
 use crate::support::{PATIENCE, Redis, until};
@@ -13,7 +13,7 @@ use crate::support::{PATIENCE, Redis, until};
 #[test]
 fn a_leader_keeps_its_place_when_its_primary_is_killed() {
     let mut cluster = Cluster::start(Setup::vigilant());
-    let election = Election::at(&cluster.url()).lease(LONG_LEASE);
+    let election = Election::at(&cluster.url()).lease(LONG_LEASE).with(&["--timeout=1s"]);
     let _candidates = (election.lead(), election.join("b").standing_by());
     cluster.members[0].kill();
     until("the replica is promoted", || reports(&cluster.members[3], "role:master"));
@@ -38,8 +38,8 @@ fn work_stops_on_a_writable_primary_that_the_others_do_not_vouch_for() {
     let _a = election.lead();
     cluster.members[1..3].iter_mut().for_each(Redis::freeze);
     let frozen = now();
-    std::thread::sleep(crate::election::LEASE + Duration::from_millis(200));
-    assert!(election.journal.span(0).last < frozen + crate::election::LEASE);
+    std::thread::sleep(LEASE + Duration::from_millis(200));
+    assert!(election.journal.span(0).last < frozen + LEASE);
     cluster.members[0].query::<()>(&["SET", "{default}", "still writable"]);
     cluster.members[1..3].iter_mut().for_each(Redis::thaw);
     assert_eq!(election.successor().id, "a");

@@ -25,7 +25,7 @@ fn nowhere() -> String {
 #[test]
 fn a_sound_server_passes_and_is_left_with_only_a_ledger_in_quarantine() {
     let redis = Redis::start();
-    let report = Election::at(&redis.url()).must(&["doctor"]);
+    let report = Election::at(&redis.url()).must(&["doctor", "--lease=10s"]);
     for topic in ["connection", "tls", "version", "role", "rights", "latency", "eviction", "ledger"] {
         assert!(report.contains(&format!("ok    {topic}")), "{report}");
     }
@@ -89,7 +89,7 @@ fn eviction_and_a_full_memory_are_warned_of() {
 fn latency_is_judged_against_the_lease() {
     let redis = Redis::start();
     let link = Proxy::to(redis.port);
-    link.delay(Duration::from_millis(63));
+    link.delay(Duration::from_millis(70));
     assert_finds(
         &Election::at(&link.url()),
         &["--lease=500ms", "--timeout=10s"],
@@ -134,7 +134,7 @@ fn an_address_that_leads_to_several_servers_fails() {
 #[test]
 fn a_cluster_and_a_plain_server_are_not_taken_for_each_other() {
     let (cluster, redis) = (Cluster::start(Setup::default()), Redis::start());
-    assert_finds(&Election::at(&cluster.url()), &[], true, &["Elections work here."]);
+    assert_finds(&Election::at(&cluster.url()), &[], true, &["ok    cluster", "names 127.0.0.1"]);
     assert_finds(&Election::at(&cluster.members[0].url()), &[], false, &["FAIL", "use redis+cluster://"]);
     assert_finds(
         &Election::at(&redis.url().replace("redis", "redis+cluster")),

@@ -9,8 +9,13 @@ use crate::support::{Redis, tenure, until};
 
 /// Long enough for a busy machine to keep it, and short enough to be waited out.
 pub const LEASE: Duration = Duration::from_secs(3);
+/// Long enough to make new connections in, on a very busy machine.
+pub const AMPLE_LEASE: Duration = Duration::from_secs(8);
 /// Long enough to outlast a failover.
 pub const LONG_LEASE: Duration = Duration::from_secs(20);
+
+/// Timeouts that a busy machine does not reach. Flags win over them.
+const PATIENT: [(&str, &str); 2] = [("TENURE_TIMEOUT", "10s"), ("TENURE_CONNECT_TIMEOUT", "10s")];
 
 pub struct Election {
     pub journal: Journal,
@@ -37,6 +42,7 @@ impl Election {
     /// Runs another verb with the same connection flags. Returns whether it succeeded, and all that it wrote.
     pub fn verb(&self, words: &[&str]) -> (bool, String) {
         let mut command = tenure();
+        command.envs(PATIENT);
         command.args(words).args(["--namespace", replica::NAMESPACE, "--redis", &self.url]).args(&self.flags);
         let output = command.output().unwrap();
         (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
@@ -60,7 +66,7 @@ impl Election {
         let lease = format!("{:?}", self.lease);
         let mut flags = vec!["--lease", &lease, "--max-lease", &lease, "--grace", "100ms"];
         flags.extend(self.flags.iter().map(String::as_str).chain(own.iter().copied()));
-        Replica::start(replica::command(&[url.into()], id, &flags).args(self.journal.work(&["stubborn"])))
+        Replica::start(replica::command(&[url.into()], id, &flags).envs(PATIENT).args(self.journal.work(&["stubborn"])))
     }
 
     /// Ends the quarantine, and starts the candidate `a`, which then leads.

@@ -84,9 +84,9 @@ async fn a_lock_works_after_the_server_has_dropped_its_idle_connection() {
 
 #[test]
 fn a_server_that_is_loading_is_waited_for() {
-    let slow = "--key-load-delay 20000 --loading-process-events-interval-bytes 1024 --rdbcompression no";
-    let (mut redis, election, a) = led(&slow.split(' ').collect::<Vec<_>>());
-    redis.query::<()>(&["EVAL", "for i = 1, 150 do redis.call('SET', i, string.rep('x', 1024)) end", "0"]);
+    // A server answers once for every 2 MiB that it loads.
+    let (mut redis, election, a) = led(&["--key-load-delay", "300000", "--rdbcompression", "no"]);
+    redis.query::<()>(&["EVAL", "for i = 1, 10 do redis.call('SETRANGE', i, 2200000, 'x') end", "0"]);
     redis.query::<()>(&["SAVE"]);
     redis.restart();
     a.await_log("the server is loading its data");

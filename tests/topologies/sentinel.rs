@@ -1,6 +1,6 @@
 //! Failovers under Sentinel.
 
-use crate::election::{Election, LONG_LEASE};
+use crate::election::{AMPLE_LEASE, Election, LONG_LEASE};
 use crate::servers::{LEDGER, Sentinels, Setup, ask, balance};
 use crate::support::{Proxy, until};
 
@@ -37,6 +37,7 @@ fn a_leader_left_with_a_writable_old_primary_stops_before_its_successor_starts()
 #[test]
 fn a_leader_follows_to_a_replica_that_never_saw_its_lock_and_keeps_its_place() {
     let (group, election) = split_brain();
+    let election = election.lease(AMPLE_LEASE);
     let a = election.lead();
     promote_ignorant_replica(&group);
     let _b = election.join("b");
@@ -60,7 +61,7 @@ fn a_standby_follows_a_failover_while_the_old_primary_still_answers() {
 fn calls_to_a_frozen_primary_time_out_and_the_failover_is_followed() {
     let mut group = Sentinels::start(Setup::default());
     // The failover must be noticed while a connection to the frozen server is still being awaited.
-    let election = Election::at(&group.url()).lease(LONG_LEASE).with(&["--connect-timeout=10m"]);
+    let election = Election::at(&group.url()).lease(LONG_LEASE).with(&["--timeout=1s", "--connect-timeout=10m"]);
     let a = election.lead();
     group.servers[0].freeze();
     a.await_log("no answer in time");

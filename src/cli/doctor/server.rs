@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
-
 use super::report::Findings;
 use super::{Needs, rights};
 use crate::store::ledger::{Answer, Call};
@@ -83,14 +81,14 @@ fn version(info: &Info, findings: &mut Findings) {
 
 /// A balancer in front of several servers shows itself over a few connections. Without `INFO`, epochs tell them apart.
 async fn has_one_server(session: &Session, findings: &mut Findings) -> Result<bool, Fault> {
-    let identify = async |_| -> Result<_, Fault> {
+    let mut identities = HashSet::new();
+    for _ in 0..DIALS {
         let session = session.node().open().await?;
-        Ok(match Info::of(&session).await.0.remove("run_id") {
+        identities.insert(match Info::of(&session).await.0.remove("run_id") {
             Some(id) => Some(id),
             None => session.call(&Call::default()).await.ok().map(|answer| answer.summary.epoch.0.to_string()),
-        })
-    };
-    let identities: HashSet<_> = try_join_all((0..DIALS).map(identify)).await?.into_iter().collect();
+        });
+    }
     findings.identity = identities.iter().next().cloned().flatten();
     Ok(identities.len() == 1)
 }

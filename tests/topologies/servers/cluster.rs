@@ -58,7 +58,7 @@ impl Cluster {
 
     fn owner_for(&self, member: &Redis) -> Option<usize> {
         let [state, table] = ["INFO", "NODES"].map(|what| ask::<String>(member.port, &["CLUSTER", what]).ok());
-        let table = table.filter(|table| table.contains("slave") && !table.contains("fail"))?;
+        let table = table.filter(|table| table.contains("slave") && !table.contains(",fail"))?;
         let has_slot = |range: &str| {
             let (first, last) = range.split_once('-').unwrap_or((range, range));
             first.parse().is_ok_and(|first| (first..=last.parse().unwrap()).contains(&self.slot))
