@@ -13,12 +13,13 @@ release() {
     wait
     if_held "'DEL', KEYS[1]"
 }
+# Bash 5.2 can lose a trap that fires beside a command substitution, so this script has none.
 trap 'release; exit' TERM
 
 while true; do
-    if [[ $(redis SET lock "$value" NX PX "$lease") == OK ]]; then
-        setpriv --pdeathsig KILL env "TENURE_TOKEN=$(date +%s%6N)" "$@" &
-        while [[ $(jobs -r) && $(if_held "'PEXPIRE', KEYS[1], $lease") == 1 ]]; do sleep 0.2; done
+    if redis SET lock "$value" NX PX "$lease" | grep -qx OK; then
+        setpriv --pdeathsig KILL env "TENURE_TOKEN=${EPOCHREALTIME/[.,]/}" "$@" &
+        while jobs -r | grep -q . && if_held "'PEXPIRE', KEYS[1], $lease" | grep -qx 1; do sleep 0.2; done
         release
     fi
     sleep 0.2
