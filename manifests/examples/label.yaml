@@ -17,6 +17,8 @@ spec:
       containers:
         - name: billing
           image: busybox:1.37
+          resources:
+            requests: {cpu: 20m}
           # tenure wraps the command, so it must be written here and not left to the image.
           command: [sh, -c, 'echo "$TENURE_ID leads with token $TENURE_TOKEN" >/www/index.html; exec httpd -f -p 8080 -h /www']
           readinessProbe:

@@ -18,6 +18,8 @@ spec:
       containers:
         - name: reports
           image: busybox:1.37
+          resources:
+            requests: {cpu: 20m}
           command:
             - sh
             - -c

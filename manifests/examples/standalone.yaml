@@ -21,6 +21,8 @@ spec:
       containers:
         - name: mailer
           image: busybox:1.37
+          resources:
+            requests: {cpu: 20m}
           command: [/tenure-bin/tenure, run, --redis=redis://mailer-redis, --name=mailer, --http=:9090, --]
           args: [sh, -c, 'trap exit TERM; while sleep 1; do echo "mailing with token $TENURE_TOKEN"; done']
           env:
@@ -75,6 +77,8 @@ spec:
       containers:
         - name: redis
           image: redis:8.2
+          resources:
+            requests: {cpu: 20m}
           command: [redis-server, --save, "", --protected-mode, "no"]
 ---
 apiVersion: v1

@@ -27,7 +27,8 @@ pub fn published(ns: &Namespace, stint: Option<&Stint>) {
     });
     until("the ConfigMap shows it", || {
         let data = ns.get("configmaps", "app-leader").unwrap_or_default()["data"].take();
-        data["leader"] == leader.unwrap_or("") && token.is_none_or(|token| data["token"] == token.to_string())
+        data["leader"] == leader.unwrap_or("")
+            && token.is_none_or(|token| data["token"].as_str() == Some(&token.to_string()))
     });
     until("the label shows it", || ns.select("pods", "tenure.dev/role=leader").iter().map(name).eq(leader));
 }

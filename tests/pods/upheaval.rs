@@ -16,7 +16,7 @@ fn a_singleton_outlives_trouble_with_the_operator_and_with_redis() {
     let mut deployment = surging(&ns);
     deployment["spec"]["template"]["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "300m"}});
     let first = singleton(&ns, deployment);
-    let steps: [(&str, fn(&Namespace)); 3] = [
+    let steps: [(_, fn(&Namespace)); 3] = [
         ("certificate rotation", the_certificate_rotates_without_a_refusal),
         ("a stalled rollout", a_rollout_whose_pods_cannot_reach_redis_stalls),
         ("helm upgrade", an_upgrade_restarts_redis_and_the_operators),
