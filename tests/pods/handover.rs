@@ -104,10 +104,23 @@ fn a_rollout_with_no_pod_unavailable_finishes_and_scaling_to_zero_empties_everyt
     published(&ns, Some(&ns.record().worker()));
     ns.record().assert_no_overlap();
 
+    gauges_show(&ns, 1);
     ns.patch("deployments", "app", json!({"spec": {"replicas": 0}}));
     ns.ready("app", 0);
     published(&ns, None);
     until("it says why", || condition(&ns.get("elections", "app").unwrap(), "Ready")["reason"] == "NoCandidates");
+    gauges_show(&ns, 0);
+}
+
+/// Waits until an operator says both that `app` has a leader and that it should have one, or neither.
+fn gauges_show(ns: &Namespace, value: u8) {
+    let line = |gauge| format!("tenure_election_{gauge}{{election_namespace=\"{}\",name=\"app\"}} {value}", ns.name);
+    let shows = |operator: &Value| {
+        let (_, metrics) =
+            http_get(operator["status"]["podIP"].as_str().unwrap(), 8080, "/metrics").unwrap_or_default();
+        metrics.contains(&line("has_leader")) && metrics.contains(&line("leader_expected"))
+    };
+    until("the gauges show it", || Namespace::system().select("pods", OPERATORS).iter().any(shows));
 }
 
 fn partition_the_leader(ns: &Namespace, deployment: Value) {

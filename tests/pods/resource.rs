@@ -93,6 +93,15 @@ fn two_workloads_that_share_a_name_by_accident_are_reported() {
 }
 
 #[test]
+fn a_pod_that_got_the_label_without_passing_the_webhook_is_reported() {
+    let ns = Namespace::new("stray");
+    let pod = ns.apply(bare_pod(&ns, "false"));
+    ns.patch("pods", name(&pod), json!({"metadata": {"labels": {"tenure.dev/elect": "true"}}}));
+    let warns = |event: &Value| event["reason"] == "NotInjected" && event["involvedObject"]["name"] == name(&pod);
+    until("there is a Warning", || ns.list("events").iter().any(warns));
+}
+
+#[test]
 fn the_schema_and_the_webhook_refuse_mistakes() {
     let ns = Namespace::new("schema");
     let election = |name: &str, spec| {

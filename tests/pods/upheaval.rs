@@ -5,7 +5,6 @@ use crate::harness::*;
 use crate::resource::bare_pod;
 use crate::tenancy::secret;
 
-const OPERATORS: &str = "app.kubernetes.io/component=operator";
 const REDIS: &str = "app.kubernetes.io/component=redis";
 
 #[test]

@@ -1,9 +1,10 @@
 //! The Events that a change of status calls for. kube's recorder would merge two elections into one Event.
 
+use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use k8s_openapi::jiff::Timestamp;
-use kube::{Resource, ResourceExt};
+use kube::Resource;
 
 use super::status::is_true;
 use super::traps::TRAPS;
@@ -30,17 +31,22 @@ pub fn between(election: &Election, new: &ElectionStatus, instance: &str) -> Vec
         }
     });
     let warnings = warnings.map(|condition| ("Warning", condition.reason.as_str(), condition.message.clone()));
-    let event = |(kind, reason, note): (&str, &str, String)| Event {
-        metadata: ObjectMeta { generate_name: Some(format!("{}-", election.name_any())), ..ObjectMeta::default() },
+    change.into_iter().chain(warnings).map(|news| event(election.object_ref(&()), instance, news)).collect()
+}
+
+/// An Event of this type, reason and note.
+pub fn event(regarding: ObjectReference, instance: &str, (kind, reason, note): (&str, &str, String)) -> Event {
+    let generate_name = regarding.name.as_ref().map(|name| format!("{name}-"));
+    Event {
+        metadata: ObjectMeta { generate_name, ..ObjectMeta::default() },
         type_: Some(kind.into()),
         reason: Some(reason.into()),
         note: Some(note[..note.floor_char_boundary(1024)].into()),
         action: Some("Observe".into()),
-        regarding: Some(election.object_ref(&())),
+        regarding: Some(regarding),
         event_time: Some(MicroTime(Timestamp::now())),
         reporting_controller: Some("tenure.dev/operator".into()),
         reporting_instance: Some(instance.into()),
         ..Event::default()
-    };
-    change.into_iter().chain(warnings).map(event).collect()
+    }
 }

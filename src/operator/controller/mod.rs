@@ -1,4 +1,4 @@
-//! The leading operator's work: one worker for each election, fed by four watches.
+//! The leading operator's work: one worker for each election, fed by watches of the cluster.
 
 mod events;
 mod facts;
@@ -6,6 +6,7 @@ mod gauges;
 mod leader;
 mod lifecycle;
 mod status;
+mod strays;
 mod traps;
 mod worker;
 
@@ -29,6 +30,7 @@ pub async fn run(installation: &Arc<Installation>) -> Failure {
     let (wanted, problems) = (watch::Sender::default(), watch::Sender::default());
     tokio::select! {
         never = Credentials::new(installation).keep(wanted.subscribe(), &problems) => match never {},
+        never = strays::warn(installation) => match never {},
         Err(failure) = dispatch(installation, &wanted, &problems) => failure,
     }
 }

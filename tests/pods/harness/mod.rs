@@ -24,6 +24,9 @@ pub const REDIS_IMAGE: &str = "localhost/e2e-redis:1";
 /// `/bin/prometheus`.
 pub const PROMETHEUS_IMAGE: &str = "localhost/e2e-prometheus:1";
 
+/// Selects the operator's pods.
+pub const OPERATORS: &str = "app.kubernetes.io/component=operator";
+
 const PATIENCE: Duration = Duration::from_mins(2);
 
 /// Waits until `probe` has an answer.

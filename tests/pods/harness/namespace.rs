@@ -180,7 +180,7 @@ impl Namespace {
         let show = |output: Result<String, String>| eprintln!("{}", output.unwrap_or_else(|error| error));
         show(self.kubectl(&["get", "pods,elections,events", "-o", "wide"]));
         show(self.kubectl(&["logs", "--selector", "app", "--all-containers", "--prefix", "--tail=15"]));
-        show(Self::system().kubectl(&["logs", "--selector", "app.kubernetes.io/component=operator", "--tail=6"]));
+        show(Self::system().kubectl(&["logs", "--selector", super::OPERATORS, "--tail=6"]));
         eprintln!("{:#?}", self.record.get().map(Record::stints));
     }
 }
