@@ -82,7 +82,7 @@ test("each button does its job after a confirmation, and the history agrees with
   const reasons = await page.locator(".why").allTextContents();
   assert.deepEqual(
     reasons.map((reason) => reason.split("@")[0]),
-    ["leading", "paused by sam", "transferred by sam", "transferred by sam"],
+    ["leading", "paused by oncall", "transferred by oncall", "transferred by oncall"],
   );
   const widths = await page.locator(".timeline .bar").evaluateAll((bars) => bars.map((bar) => bar.clientWidth));
   assert.equal(widths.length, 7, "four leaderships and three gaps");

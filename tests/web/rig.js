@@ -67,7 +67,7 @@ export class Rig {
 
   get env() {
     const settings = { TENURE_REDIS: `redis://127.0.0.1:${this.port}`, TENURE_MAX_LEASE: "60s" };
-    return { PATH: process.env.PATH, USER: "sam", TMPDIR: this.home, ...settings };
+    return { PATH: process.env.PATH, USER: "oncall", TMPDIR: this.home, ...settings };
   }
 
   /**
