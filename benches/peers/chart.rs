@@ -12,8 +12,8 @@ const OURS: &str = "#2f7ded";
 const WIDTH: u32 = 820;
 const LINE: u32 = 22;
 /// Where the axis begins, and how wide a factor of ten is.
-const LEFT: f64 = 250.0;
-const DECADE: f64 = 88.0;
+const LEFT: f64 = 270.0;
+const DECADE: f64 = 84.0;
 const MARKS: [&str; 7] = ["0.1 ms", "1 ms", "10 ms", "100 ms", "1 s", "10 s", "100 s"];
 
 /// One median.

@@ -31,9 +31,7 @@ pub fn measure(run: &mut Run) {
     );
     for Row { peer, times, .. } in ours.iter().chain(&silenced) {
         row!("{peer} | {} | {}x", times.cells(), number(times.over(&ours[0].times)));
-        if *peer == peer.kind.usual() || peer.lease < seconds(1) || peer.kind == Kind::ClientGo {
-            run.plot(SILENT, *peer, times);
-        }
+        run.plot(SILENT, *peer, times);
     }
     let late = ours.iter().map(|row| row.times.percentile(100).saturating_sub(row.peer.lease)).max().unwrap();
     run.targets.within("A silent leader: the longest wait beyond the lease", late, millis(20));
