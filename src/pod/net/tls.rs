@@ -61,6 +61,8 @@ impl ServerCertVerifier for AnyCertificate {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        provider().signature_verification_algorithms.supported_schemes()
+        // No signature is checked, so keys that ring lacks will do too. etcd makes itself one on P-521.
+        let more = vec![SignatureScheme::ECDSA_NISTP521_SHA512, SignatureScheme::ED448];
+        [provider().signature_verification_algorithms.supported_schemes(), more].concat()
     }
 }

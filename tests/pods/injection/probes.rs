@@ -72,7 +72,7 @@ fn grpc_and_https_probes_work_on_a_real_server() {
             "args": ["--listen-client-urls=http://$(IP):2379,https://$(IP):2378"],
             "env": [{"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}],
             "volumeMounts": [{"name": "data", "mountPath": "/data"}],
-            "startupProbe": {"httpGet": {"scheme": "HTTPS", "port": 2378, "path": "/health"}, "failureThreshold": 9},
+            "startupProbe": {"httpGet": {"scheme": "HTTPS", "port": 2378, "path": "/health"}, "failureThreshold": 6},
             "readinessProbe": {"grpc": {"port": 2379, "service": service}, "periodSeconds": 1},
         });
         let mut etcd = deployment(&ns, app, 1, container);
