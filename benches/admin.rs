@@ -118,6 +118,8 @@ impl Crowd {
             let mut step_down =
                 Process::spawn(&mut verb(&self.redis, &["step-down", "-n", "team-0", "--name", "job-0"]));
             token = frames
+                .by_ref()
+                .take(100)
                 .find_map(|frame| frame["changed"]["team-0/job-0"]["token"].as_u64().filter(|&new| Some(new) > token));
             let arrived = Instant::now();
             assert!(step_down.wait().success());
