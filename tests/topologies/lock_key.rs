@@ -1,4 +1,4 @@
-//! `--lock-key`, against redis-py's `Lock`. Debian's `python3-redis` provides it; `PYTHON` names another interpreter.
+//! `--lock-key`, against redis-py's `Lock`.
 
 use std::process::Command;
 
@@ -23,7 +23,10 @@ lock.release()
 ";
 
 fn python(redis: &Redis, election: &Election) -> Process {
-    let mut command = Command::new(std::env::var_os("PYTHON").unwrap_or("/usr/bin/python3".into()));
+    let has_redis =
+        |python: &&str| Command::new(python).args(["-c", "import redis"]).output().is_ok_and(|it| it.status.success());
+    let mut command =
+        Command::new(["/usr/bin/python3", "python3"].into_iter().find(has_redis).expect("redis-py is installed"));
     Process::spawn(command.args(["-c", CLIENT, &redis.port.to_string(), KEY]).args(election.journal.work(&[])))
 }
 

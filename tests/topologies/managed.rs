@@ -103,6 +103,7 @@ fn a_server_that_is_busy_with_another_script_is_waited_for() {
     election.assert_leader_moves_to(&redis);
 }
 
+/// Redis 6.2 does not hold scripts to this setting.
 #[test]
 fn a_server_that_wants_replicas_is_waited_for() {
     let (redis, election, a) = led(&[]);
