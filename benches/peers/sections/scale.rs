@@ -47,12 +47,12 @@ pub fn names(run: &mut Run) {
         "One `Client` wins them all at once and keeps them, at the default lease. CPU is a share of one core.",
         "Names | Time to win all | Memory (PSS) | CPU | Redis's CPU | Scripts a second",
     );
+    let [_, _, percent, _] = hold("locks", 10_000);
+    run.targets.at_most("CPU that holds 10,000 locks, as a share of one core", percent, 25.0, "%");
     let [_, fewer, more] = [100, 1000, 10_000].map(|count| hold("elections", count));
     for (what, (fewer, more)) in ["time", "memory", "CPU", "Redis's CPU"].iter().zip(fewer.into_iter().zip(more)) {
         run.targets.at_most(&format!("10,000 elections over 1,000: {what}"), more / fewer, 10.0, "x");
     }
-    let [_, _, percent, _] = hold("locks", 10_000);
-    run.targets.at_most("CPU that holds 10,000 locks, as a share of one core", percent, 25.0, "%");
 }
 
 /// Prints a row, and returns its time, memory, CPU and Redis's CPU.
