@@ -140,3 +140,14 @@ fn a_pause_runs_pre_stop_before_the_signal() {
     leader.await_record("work pre term");
     until("it stands by", || leader.is_ready());
 }
+
+#[test]
+fn work_that_fails_its_liveness_probe_while_draining_keeps_its_grace_period() {
+    let redis = Redis::ready();
+    let leader =
+        Container::start(&redis.url(), json!({"preStop": exec(": >sick"), "liveness": probe("! test -e sick")}));
+    leader.await_record("work");
+    leader.pre_stop().unwrap();
+    until("the probe has failed", || !leader.is_ready());
+    assert!(leader.is_live());
+}
