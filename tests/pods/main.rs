@@ -3,12 +3,15 @@
 #[path = "../support/console.rs"]
 mod caller;
 mod chart;
+mod configmap;
 mod console;
 mod examples;
 mod handover;
 mod harness;
 mod injection;
 mod resource;
+#[path = "../support/mod.rs"]
+mod support;
 mod tenancy;
 // Last, because each of these waits to have the installation to itself.
 mod upheaval;
