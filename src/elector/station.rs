@@ -38,6 +38,9 @@ pub(super) struct Station {
     link: Link<Returned>,
     /// Requests for the next call, on the present connection only.
     queue: Vec<(Option<SeatId>, Arc<Subject>, Request)>,
+    /// Channels to join or leave, and visits to make, ahead of those requests.
+    subscriptions: Vec<(String, bool)>,
+    visits: Vec<(SeatId, Arc<Visit>)>,
     janitor: Option<Janitor>,
     last_call: BootTime,
     /// Whether a call has been made since the link was last polled.
@@ -54,6 +57,8 @@ impl Station {
             node: node.clone(),
             link: Link::new(node.clone()),
             queue: Vec::new(),
+            subscriptions: Vec::new(),
+            visits: Vec::new(),
             janitor: None,
             last_call: BootTime::default(),
             unpolled: false,
@@ -97,6 +102,8 @@ impl Station {
     pub fn on_down(&mut self, fault: Fault) {
         self.janitor = None;
         self.queue.clear();
+        self.subscriptions.clear();
+        self.visits.clear();
         if self.fault.as_ref() != Some(&fault) {
             warn!(node = %self.node.target(), "cannot use Redis node: {fault}");
         }
@@ -136,19 +143,27 @@ impl Station {
         self.queue.push((Some(seat), subject.clone(), request));
     }
 
-    /// Like a subscription, a visit goes out ahead of the requests that are queued.
     pub fn visit(&mut self, seat: SeatId, visit: Arc<Visit>) {
-        self.call(|session| async move { Ok(Returned::Visit(seat, session.visit(&visit).await)) });
+        self.visits.push((seat, visit));
     }
 
     pub fn subscribe<'a>(&mut self, channels: impl IntoIterator<Item = &'a Channel>, wanted: bool) {
-        let names: Vec<_> = channels.into_iter().map(|channel| self.node.keys().channel(channel)).collect();
-        if !names.is_empty() {
+        self.subscriptions.extend(channels.into_iter().map(|channel| (self.node.keys().channel(channel), wanted)));
+    }
+
+    /// Subscribes before it visits, so that no order can fall between the two.
+    fn flush_errands(&mut self) {
+        let subscriptions = std::mem::take(&mut self.subscriptions);
+        for alike in subscriptions.chunk_by(|a, b| a.1 == b.1).flat_map(|alike| alike.chunks(MAX_BATCH)) {
+            let (names, wanted): (Vec<_>, _) = (alike.iter().map(|(name, _)| name.clone()).collect(), alike[0].1);
             self.call(|session| async move {
                 let mut connection = session.connection();
                 let done = if wanted { connection.subscribe(names).await } else { connection.unsubscribe(names).await };
                 Ok(Returned::Subscription(done.map_err(Fault::from)))
             });
+        }
+        for (seat, visit) in std::mem::take(&mut self.visits) {
+            self.call(|session| async move { Ok(Returned::Visit(seat, session.visit(&visit).await)) });
         }
     }
 
@@ -159,6 +174,7 @@ impl Station {
 
     /// Sends what is queued, in as few calls as may be. Returns whether the link needs polling.
     pub fn flush(&mut self, report: Report, now: BootTime) -> bool {
+        self.flush_errands();
         let Some(janitor) = &mut self.janitor else { return false };
         match janitor.chore(self.node.keys(), now) {
             Some(Chore::Scan { cursor, count }) => {

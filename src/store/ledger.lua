@@ -1,13 +1,16 @@
 -- One call to a namespace's ledger: rules 1 to 5 and 7, for a batch of requests. ledger.rs writes and reads the text.
 --
 -- KEYS[1] is the ledger. KEYS[1 + i] is the lock key of request i, or is left out while the Cluster slot migrates.
+-- After the head, ARGV has each request's field, and then each request's own arguments. `ops` has a letter for each.
 -- The ledger's own fields are plain words. The entry of NAME is the field ":NAME", with the value "COUNT BODY".
 -- A body starts with the attempt's 16 digits, and a lock key's value ends with them and ")".
-local call, pcall, sub, find = redis.call, redis.pcall, string.sub, string.find
+local ARGV, KEYS = ARGV, KEYS
+local call, pcall, byte, sub, find, format = redis.call, redis.pcall, string.byte, string.sub, string.find, string.format
 local ledger = KEYS[1]
-local nonce, term, known_epoch, known_age, seen, max_lease, channels, tag = unpack(ARGV, 1, 8)
-local HEAD, WIDTH, FORMAT = 8, 6, '1'
-local count = (#ARGV - HEAD) / WIDTH
+local nonce, term, known_epoch, known_age, seen, max_lease, channels, tag, ops = unpack(ARGV, 1, 9)
+local HEAD, FORMAT, count = 9, '1', #ops
+-- A quiet confirm is one that is not published.
+local READ, CLAIM, CONFIRM, QUIET_CONFIRM, RENEW, RELEASE, SWEEP = byte('rcfqnxs', 1, 7)
 
 local info = pcall('INFO', 'replication')
 local blind = type(info) ~= 'string'
@@ -25,24 +28,21 @@ if full then
   call('HDEL', ledger, '')
 end
 
-local fields = { 'format', 'replid', 'term', 'epoch', 'age', 'floor', 'writes' }
-local OWN = #fields
-for i = 1, count do fields[OWN + i] = ARGV[HEAD + (i - 1) * WIDTH + 2] end
-local stored = call('HMGET', ledger, unpack(fields))
+local OWN = 7
+local stored = call('HMGET', ledger, 'format', 'replid', 'term', 'epoch', 'age', 'floor', 'writes',
+  unpack(ARGV, HEAD + 1, HEAD + count))
 if stored[1] and stored[1] ~= FORMAT then
   return redis.error_reply('FORMAT the ledger has format ' .. stored[1] .. '; upgrade tenure')
 end
 local epoch, age, floor, writes = stored[4], tonumber(stored[5]), stored[6] or '0', tonumber(stored[7])
 
 -- Rule 1. A caller that cannot read the replication id, or has no term, leaves that comparison to those who can.
-local entries, changed = {}, false
+local changed = false
 if not epoch or (replid ~= '' and replid ~= stored[2]) or (term ~= '' and term ~= stored[3]) then
   local time = call('TIME')
-  epoch, age, writes, changed = nonce .. string.format('%010x%06x', time[1], time[2]), 0, 0, true
+  epoch, age, writes, stored, changed = nonce .. format('%010x%06x', time[1], time[2]), 0, 0, {}, true
   call('DEL', ledger)
   call('HSET', ledger, 'format', FORMAT, 'replid', replid, 'term', term, 'epoch', epoch)
-else
-  for i = OWN + 1, OWN + count do entries[fields[i]] = stored[i] end
 end
 
 -- Rule 2. Once the quarantine is over, a greater age is not worth a write of its own.
@@ -56,70 +56,84 @@ end
 -- Rule 7. The floor stays text, since Lua prints a number with 14 digits.
 if tonumber(seen) > tonumber(floor) then floor, changed = seen, true end
 
-local locks = {}
-if #KEYS > 1 then
-  for i, value in ipairs(call('MGET', unpack(KEYS, 2))) do locks[KEYS[1 + i]] = value end
-end
+local stored_locks = KEYS[2] and call('MGET', unpack(KEYS, 2)) or {}
 
+-- Whether a lock key is absent, tenure's for this name, or foreign.
 local function lock_state(lock, field)
   if not lock then return 'a' end
   local mark = tag .. sub(field, 2) .. ' '
   return sub(lock, -17 - #mark, -18) == mark and 't' or 'f'
 end
 
-local answers, touched, news = { false }, {}, {}
-for i = 1, count do
-  local at = HEAD + (i - 1) * WIDTH
-  local op, field, expect, body, lease, value = unpack(ARGV, at + 1, at + WIDTH)
-  local key, entry = KEYS[1 + i], entries[field]
-  local lock = key and locks[key]
-  local state = lease ~= '' and lock == value and 't' or lock_state(lock, field)
-  local expected, own = false, false
-  if entry then
-    local space = find(entry, ' ', 1, true)
-    expected = current and sub(entry, 1, space - 1) == expect
-    own = sub(entry, space + 1, space + 16) == sub(body, 1, 16)
-  end
-
-  local write = state ~= 'f' and (
-    op == 'claim' and age >= max_lease and (not entry or expected) -- rules 2 and 3
-    or op == 'confirm' and expected -- rule 4
-    or op == 'renew' and (own or not entry or expected)) -- rule 5
-  if write and lock then
-    call('SET', key, value, 'PX', lease)
-  elseif write and key and not call('SET', key, value, 'PX', lease, 'NX') then
-    write, state = false, 'f' -- MGET does not show a key of another type.
-  end
-  if op == 'release' and state == 't' and sub(lock, -17, -2) == body then
-    call('DEL', key)
-    locks[key], state = false, 'a'
-  end
-
-  if write then
-    writes = writes + 1
-    local stamp = tostring(writes)
-    entries[field], touched[field], answers[1 + i] = stamp .. ' ' .. body, true, '+t' .. stamp
-    if key then locks[key] = value end
-    -- A reader does not know a lock key of the user's choosing, so a pulse tells it that the holder lives.
-    if key and sub(key, 1, 8) ~= 'tenure:{' then pcall('SET', sub(ledger, 1, -7) .. 'pulse' .. field, '', 'PX', lease) end
-    if op ~= 'claim' then news[field] = entries[field] end
-  elseif op == 'release' and own or op == 'sweep' and expected then
-    writes = writes + 1
-    local stamp = tostring(writes)
-    entries[field], touched[field], answers[1 + i] = false, true, 'x' .. state .. stamp
-    -- A sweep may only have removed a live leader's stale entry from a minority.
-    if op == 'release' then news[field] = stamp .. ' ' .. body end
-  else
-    answers[1 + i] = '-' .. state .. (entry or writes)
-  end
+local function is_own(entry, attempt)
+  return entry and find(entry, attempt, 1, true) == find(entry, ' ', 1, true) + 1
 end
 
-if changed or next(touched) then
-  local set, deleted = { 'age', age, 'floor', floor, 'writes', writes }, {}
-  for field in pairs(touched) do
-    if entries[field] then
-      local size = #set
-      set[size + 1], set[size + 2] = field, entries[field]
+-- What this batch has changed so far; false is a deletion. Lock keys are set at once, and all else is stored at the end.
+local entries, locks, news = {}, {}, {}
+local answers = { table.concat({ epoch, age, floor, writes, blind and 1 or 0, full and 1 or 0 }, ' ') }
+local at = HEAD + count
+for i = 1, count do
+  local op, field, key = byte(ops, i), ARGV[HEAD + i], KEYS[1 + i]
+  local entry, lock = entries[field], locks[key]
+  if entry == nil then entry = stored[OWN + i] end
+  if lock == nil then lock = stored_locks[i] end
+  local answer, state
+
+  if op == READ then
+    state = lock_state(lock, field)
+  elseif op == RELEASE then
+    at = at + 1
+    local value = ARGV[at]
+    local attempt = sub(value, -17, -2)
+    if lock == value then locks[key], lock = false, false end
+    state = lock_state(lock, field)
+    if is_own(entry, attempt) then
+      writes, entries[field], answer = writes + 1, false, 'x' .. state
+      news[field] = format('%s %d %s', epoch, writes, attempt)
+    end
+  else
+    at = at + 1
+    local expected = entry and current and find(entry, ARGV[at], 1, true) == 1
+    if op == SWEEP then
+      -- It publishes nothing: it may only have removed a live leader's stale entry from a minority.
+      state = lock_state(lock, field)
+      if expected then writes, entries[field], answer = writes + 1, false, 'x' .. state end
+    else
+      local body, lease, value = ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
+      at, state = at + 3, lock == value and 't' or lock_state(lock, field)
+      local write = state ~= 'f' and (
+        op == CLAIM and age >= max_lease and (not entry or expected) -- rules 2 and 3
+        or (op == CONFIRM or op == QUIET_CONFIRM) and expected -- rule 4
+        or op == RENEW and (not entry or expected or is_own(entry, sub(body, 1, 16)))) -- rule 5
+      if write and key then
+        if lock or locks[key] == false then
+          call('SET', key, value, 'PX', lease)
+        elseif not call('SET', key, value, 'PX', lease, 'NX') then
+          write, state = false, 'f' -- MGET does not show a key of another type.
+        end
+      end
+      if write then
+        writes, answer = writes + 1, '+t'
+        entry = format('%d %s', writes, body)
+        entries[field] = entry
+        if op == CONFIRM or op == RENEW then news[field] = epoch .. ' ' .. entry end
+        if key then locks[key] = value end
+        -- A reader does not know a lock key of the user's choosing, so a pulse tells it that the holder lives.
+        if key and find(key, 'tenure:{', 1, true) ~= 1 then
+          pcall('SET', sub(ledger, 1, -7) .. 'pulse' .. field, '', 'PX', lease)
+        end
+      end
+    end
+  end
+  answers[1 + i] = answer or '-' .. state .. (entry or '')
+end
+
+if changed or next(entries) then
+  local set, size, deleted = { 'age', age, 'floor', floor, 'writes', writes }, 6, {}
+  for field, entry in pairs(entries) do
+    if entry then
+      set[size + 1], set[size + 2], size = field, entry, size + 2
     else
       deleted[#deleted + 1] = field
     end
@@ -127,7 +141,12 @@ if changed or next(touched) then
   call('HSET', ledger, unpack(set))
   if deleted[1] then call('HDEL', ledger, unpack(deleted)) end
 end
-for field, text in pairs(news) do pcall('PUBLISH', channels .. 'news' .. field, epoch .. ' ' .. text) end
+local released = {}
+for key, value in pairs(locks) do
+  if not value then released[#released + 1] = key end
+end
+if released[1] then call('DEL', unpack(released)) end
+channels = channels .. 'news'
+for field, text in pairs(news) do pcall('PUBLISH', channels .. field, text) end
 
-answers[1] = table.concat({ epoch, age, floor, blind and 1 or 0, full and 1 or 0 }, ' ')
 return table.concat(answers, '\n')

@@ -11,8 +11,9 @@ use crate::protocol::{AttemptId, Entry, Epoch, LockKey, News, Op, Reply, Report,
 /// The script.
 pub static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("ledger.lua")));
 
-/// The most requests in one call. It bounds how long the script keeps the server from its other clients.
-pub const MAX_BATCH: usize = 256;
+/// The most requests in one call. It bounds how long the script keeps the server from its other clients, and lets
+/// the client read one answer while the server works on the next.
+pub const MAX_BATCH: usize = 64;
 
 /// Who asks, and about what: the part of a request that never changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,20 +65,25 @@ impl Call {
         command.write_arg_fmt(format_args!("{:032x}", epoch.map_or(0, |epoch| epoch.0)));
         command.arg(age.as_millis() as u64).arg(seen).arg(max_lease.as_nanos().div_ceil(1_000_000) as u64);
         command.arg(keys.channels()).arg(&tag);
-        for (subject, request) in &self.requests {
+        command.arg(self.requests.iter().map(|(subject, request)| letter(request.op, subject)).collect::<String>());
+        for (subject, _) in &self.requests {
+            command.write_arg_fmt(format_args!(":{}", subject.name));
+        }
+        for (subject, request) in self.requests.iter().filter(|(_, request)| request.op != Op::Read) {
             let Subject { name, id, lease, elected, .. } = &**subject;
             let Request { op, attempt: AttemptId(attempt), token, since, expect, .. } = *request;
-            let lease = lease.as_millis() as u64;
-            command.arg(word(op)).write_arg_fmt(format_args!(":{name}"));
-            // The script compares counts, and only if the reported epoch is the ledger's. No entry has count 0.
-            command.arg(expect.filter(|stamp| Some(stamp.epoch) == epoch).map_or(0, |stamp| stamp.count));
-            if is_write(op) {
-                let kind = if *elected { "election" } else { "lock" };
+            if op != Op::Release {
+                // The script compares counts, and only if the reported epoch is the ledger's. No entry has count 0.
+                let count = expect.filter(|stamp| Some(stamp.epoch) == epoch).map_or(0, |stamp| stamp.count);
+                command.write_arg_fmt(format_args!("{count} "));
+            }
+            if matches!(op, Op::Claim | Op::Confirm | Op::Renew) {
+                let (lease, kind) = (lease.as_millis() as u64, if *elected { "election" } else { "lock" });
                 command.write_arg_fmt(format_args!("{attempt:016x} {lease} {token} {since} {kind} {id}"));
-                command.arg(lease).write_arg_fmt(format_args!("{id}{tag}{name} {attempt:016x})"));
-            } else {
-                command.write_arg_fmt(format_args!("{attempt:016x}"));
-                command.arg("").arg("");
+                command.arg(lease);
+            }
+            if op != Op::Sweep {
+                command.write_arg_fmt(format_args!("{id}{tag}{name} {attempt:016x})"));
             }
         }
     }
@@ -90,49 +96,44 @@ impl Call {
     fn parse(&self, text: &str) -> Option<Answer> {
         let mut lines = text.split('\n');
         let mut words = lines.next()?.split(' ');
-        let summary = Summary {
-            epoch: parse_epoch(words.next()?)?,
-            age: Duration::from_millis(words.next()?.parse().ok()?),
-            floor: words.next()?.parse().ok()?,
-            blind: words.next()? == "1",
-        };
+        let (epoch, age) = (parse_epoch(words.next()?)?, Duration::from_millis(words.next()?.parse().ok()?));
+        let (floor, mut writes): (u64, u64) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        let summary = Summary { epoch, age, floor, blind: words.next()? == "1" };
+        // A line is `+` for a write, `x` for a deletion or `-` for neither; the lock key's state; and an unchanged entry.
         let reply = |(line, (subject, request)): (&str, &(Arc<Subject>, Request))| {
-            let ((outcome, key), rest) = line.split_at_checked(2).map(|(head, rest)| (head.split_at(1), rest))?;
-            let (count, body) = rest.split_once(' ').unzip();
+            let ((outcome, key), stored) = line.split_at_checked(2).map(|(head, rest)| (head.split_at(1), rest))?;
             let Request { op, attempt, token, since, .. } = *request;
             let Subject { lease, elected, ref id, .. } = **subject;
-            Some(Reply {
-                accepted: outcome != "-" || op == Op::Read,
-                stamp: Stamp { epoch: summary.epoch, count: count.unwrap_or(rest).parse().ok()? },
-                entry: match body {
-                    Some(body) => Some(parse_body(body)?),
-                    None => (outcome == "+").then(|| Entry { attempt, lease, token, since, elected, id: id.clone() }),
-                },
-                key: match key {
-                    "a" => LockKey::Absent,
-                    "t" => LockKey::Tenure,
-                    _ => LockKey::Foreign,
-                },
-            })
+            writes += u64::from(outcome != "-");
+            let (count, entry) = match stored {
+                "" => {
+                    (writes, (outcome == "+").then(|| Entry { attempt, lease, token, since, elected, id: id.clone() }))
+                }
+                stored => parse_stored(stored).map(|(count, entry)| (count, Some(entry)))?,
+            };
+            let key = match key {
+                "a" => LockKey::Absent,
+                "t" => LockKey::Tenure,
+                _ => LockKey::Foreign,
+            };
+            Some(Reply { accepted: outcome != "-" || op == Op::Read, stamp: Stamp { epoch, count }, entry, key })
         };
         let replies = lines.zip(&self.requests).map(reply).collect::<Option<_>>()?;
         Some(Answer { summary, full: words.next()? == "1", replies })
     }
 }
 
-fn word(op: Op) -> &'static str {
+fn letter(op: Op, subject: &Subject) -> char {
     match op {
-        Op::Read => "read",
-        Op::Claim => "claim",
-        Op::Confirm => "confirm",
-        Op::Renew => "renew",
-        Op::Release => "release",
-        Op::Sweep => "sweep",
+        Op::Read => 'r',
+        Op::Claim => 'c',
+        Op::Confirm if subject.elected => 'f',
+        // Most locks are gone before anybody could use the news, and a waiter hears of the first renewal.
+        Op::Confirm => 'q',
+        Op::Renew => 'n',
+        Op::Release => 'x',
+        Op::Sweep => 's',
     }
-}
-
-fn is_write(op: Op) -> bool {
-    matches!(op, Op::Claim | Op::Confirm | Op::Renew)
 }
 
 /// Reads an epoch, as the ledger's `epoch` field holds it.
@@ -156,10 +157,15 @@ fn parse_body(body: &str) -> Option<Entry> {
     })
 }
 
+fn parse_stored(value: &str) -> Option<(u64, Entry)> {
+    let (count, body) = value.split_once(' ')?;
+    Some((count.parse().ok()?, parse_body(body)?))
+}
+
 /// Reads a field of the ledger, if it is an entry: its name, its stamp's count, and the entry.
 pub fn parse_field<'a>(field: &'a str, value: &str) -> Option<(&'a str, u64, Entry)> {
-    let (count, body) = value.split_once(' ')?;
-    Some((field.strip_prefix(':')?, count.parse().ok()?, parse_body(body)?))
+    let (count, entry) = parse_stored(value)?;
+    Some((field.strip_prefix(':')?, count, entry))
 }
 
 /// Reads a message on a [`Channel::News`](super::Channel::News).

@@ -1,5 +1,6 @@
 //! Keeps a session with one node open, and hands back answers in the order of the calls.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -20,6 +21,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// A connection that lasted this long is replaced without a pause.
 const STABLE: Duration = Duration::from_secs(1);
 
+/// The most calls under way at once. One that must be sent again, as after `NOSCRIPT`, waits behind no more than these.
+const WINDOW: usize = 128;
+
 /// What a link has to tell.
 pub enum Happening<T> {
     /// A connection is open, and a first, empty call has had this answer.
@@ -36,6 +40,7 @@ struct Open<T> {
     session: Session,
     pushes: UnboundedReceiver<PushInfo>,
     calls: FuturesOrdered<BoxFuture<'static, Result<T, Fault>>>,
+    backlog: VecDeque<BoxFuture<'static, Result<T, Fault>>>,
     since: Instant,
     /// Since when the oldest call has been awaited.
     waiting: Option<Instant>,
@@ -79,7 +84,7 @@ impl<T> Link<T> {
         F: Future<Output = Result<T, Fault>> + Send + 'static,
     {
         if let State::Open(open) = &mut self.state {
-            open.calls.push_back(call(open.session.clone()).boxed());
+            open.backlog.push_back(call(open.session.clone()).boxed());
         }
     }
 
@@ -103,8 +108,8 @@ impl<T> Link<T> {
         let happened = match &mut self.state {
             State::Open(open) => ready!(open.poll(context)),
             State::Opening(opening) => ready!(opening.poll_unpin(context)).map(|(session, pushes, answer)| {
-                let (calls, since) = (FuturesOrdered::new(), Instant::now());
-                self.state = State::Open(Open { session, pushes, calls, since, waiting: None });
+                let (calls, backlog, since) = (FuturesOrdered::new(), VecDeque::new(), Instant::now());
+                self.state = State::Open(Open { session, pushes, calls, backlog, since, waiting: None });
                 Happening::Up(answer)
             }),
         };
@@ -129,6 +134,8 @@ impl<T> Open<T> {
                 }
             }
         }
+        let room = (WINDOW - self.calls.len()).min(self.backlog.len());
+        self.calls.extend(self.backlog.drain(..room));
         let next = self.calls.poll_next_unpin(context);
         self.waiting = next.is_pending().then(|| self.waiting.unwrap_or_else(Instant::now));
         match next {

@@ -50,7 +50,12 @@ impl Scene {
 }
 
 fn metric(port: u16, name: &str) -> f64 {
-    let read = || http_get("127.0.0.1", port, "/metrics")?.1.lines().find_map(|line| line.strip_prefix(name)?.rsplit(' ').next()?.parse().ok());
+    let read = || {
+        http_get("127.0.0.1", port, "/metrics")?
+            .1
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.rsplit(' ').next()?.parse().ok())
+    };
     eventually(name, read)
 }
 
@@ -64,7 +69,11 @@ fn the_configmap_follows_the_leader_keeps_other_keys_and_rests_in_between() {
     let tomorrow = tenure::elector::clock::wall() + 86_400_000_000;
     let (mut a, port) = scene.candidate("a");
     let first = scene.published("billing-leader", "a");
-    scene.namespace.patch("configmaps", "billing-leader", json!({"data": {"note": "kept", "token": tomorrow.to_string()}}));
+    scene.namespace.patch(
+        "configmaps",
+        "billing-leader",
+        json!({"data": {"note": "kept", "token": tomorrow.to_string()}}),
+    );
     let before = scene.api.requests();
     let (mut b, _) = scene.candidate("b");
     b.await_log("standing by");
@@ -122,8 +131,12 @@ fn the_example_controller_reconciles_publishes_and_serves_metrics() {
     command.env("KUBECONFIG", scene.kubeconfig.path()).env("REDIS", scene.redis.url());
     let mut controller = Process::spawn(command.env("LISTEN", format!("127.0.0.1:{port}")));
     let metadata = json!({"name": "counted", "labels": {"example.com/count": "true"}});
-    scene.namespace.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "", "b": ""}}));
-    until("it has counted", || scene.namespace.get("configmaps", "counted").unwrap()["metadata"]["annotations"]["example.com/keys"] == "2");
+    scene
+        .namespace
+        .apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "", "b": ""}}));
+    until("it has counted", || {
+        scene.namespace.get("configmaps", "counted").unwrap()["metadata"]["annotations"]["example.com/keys"] == "2"
+    });
     scene.published("key-counter-leader", &tenure::elector::host_name());
     assert_eq!(metric(port, "leader_election_master_status"), 1.0);
     controller.signal(Signal::TERM);
