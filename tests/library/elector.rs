@@ -181,3 +181,15 @@ async fn a_campaign_that_does_not_wait_tells_a_live_leader_from_a_dead_one() {
     assert!(soon(candidate(&redis.url(), "b", SHORT).try_campaign()).await.unwrap().is_some());
     assert!(!dead.is_valid());
 }
+
+#[tokio::test]
+async fn many_elections_start_on_an_empty_script_cache_without_each_sending_the_script() {
+    let redis = Redis::ready();
+    let client = client(&[redis.url()], LONG);
+    let campaign = async |index: u32| client.elector(index.to_string()).lease(LONG).build()?.campaign().await;
+    let leaderships = soon(futures_util::future::try_join_all((0..1000).map(campaign))).await.unwrap();
+    assert!(leaderships.iter().all(tenure::Leadership::is_valid));
+    let statistics: String = redis.query(&["INFO", "commandstats"]);
+    let sent = statistics.split("cmdstat_eval:calls=").nth(1).unwrap().split(',').next().unwrap();
+    assert!(sent.parse::<u32>().unwrap() < 500, "{sent}");
+}
