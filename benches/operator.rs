@@ -15,13 +15,15 @@ use hyper::Request;
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use k8s_openapi::api::apps::v1::ReplicaSet;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
-use kube::api::{ListParams, WatchEvent, WatchParams};
+use kube::api::ListParams;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource, ResourceExt};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use support::{Process, Redis, free_port};
+use tenure::operator::api::named;
 use tenure::operator::election::{self, Election};
 use tenure::operator::names::{ELECT, ELECTION, INJECTED, ROLE};
 use tenure::{Client, Elector, Leadership, RedisConfig};
@@ -181,10 +183,10 @@ impl Bench {
     async fn hand_over(&self, seat: &mut Seat) -> (Duration, Duration) {
         let (namespace, id) = (seat.standby.namespace(), seat.standby.id());
         let names = |map: &ConfigMap| map.data.as_ref().is_some_and(|data| data["leader"] == id);
-        let configmap = self.watch(namespace, format!("{}-leader", seat.standby.name()), names).await;
-        let label = self.watch(namespace, id.into(), |pod: &Pod| pod.labels().contains_key(ROLE)).await;
+        let configmap = self.watch(namespace, format!("{}-leader", seat.standby.name()), names);
+        let label = self.watch(namespace, id.into(), |pod: &Pod| pod.labels().contains_key(ROLE));
         let release = async {
-            // Time for the standby to get in line, and for the last handover's status and Event.
+            // Time for the watches to open, for the standby to get in line, and for the last handover's status and Event.
             tokio::time::sleep(Duration::from_millis(200)).await;
             let start = Instant::now();
             seat.leadership.take().unwrap().release().await.unwrap();
@@ -196,24 +198,16 @@ impl Bench {
         (configmap - start, label - start)
     }
 
-    /// Opens a watch on one object, and returns what waits for the moment when it is as wanted.
-    async fn watch<K>(
-        &self,
-        namespace: &str,
-        name: String,
-        wanted: impl Fn(&K) -> bool,
-    ) -> impl Future<Output = Instant>
+    /// Watches one object until the moment when it is as wanted.
+    fn watch<K>(&self, namespace: &str, name: String, wanted: impl Fn(&K) -> bool) -> impl Future<Output = Instant>
     where
         K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
-        K: Clone + std::fmt::Debug + serde::de::DeserializeOwned + 'static,
+        K: Clone + std::fmt::Debug + serde::de::DeserializeOwned + Send + 'static,
     {
-        let params = WatchParams::default().fields(&format!("metadata.name={name}"));
-        let mut events =
-            Api::<K>::namespaced(self.kube.clone(), namespace).watch(&params, "0").await.unwrap().boxed_local();
+        let api = Api::<K>::namespaced(self.kube.clone(), namespace);
+        let mut versions = watcher(api, named(&name)).applied_objects().boxed_local();
         async move {
-            while !matches!(events.try_next().await.unwrap().unwrap(), WatchEvent::Modified(object) if wanted(&object))
-            {
-            }
+            while !wanted(&versions.try_next().await.unwrap().unwrap()) {}
             Instant::now()
         }
     }

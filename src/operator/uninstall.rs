@@ -22,7 +22,8 @@ pub async fn check(client: kube::Client) -> Result<(), Failure> {
     }
     Err(format!(
         "tenure still guards these pods, and their replacements would run unguarded:\n{list}\
-         Delete their workloads, or scale them to one replica and remove the label tenure.dev/elect; then uninstall again"
+         Delete their workloads, or scale them to one replica and remove the label tenure.dev/elect; then uninstall again. \
+         To keep tenure instead, `helm rollback` to the current revision"
     )
     .into())
 }

@@ -33,7 +33,7 @@ fn history(ns: &Namespace) -> String {
 #[test]
 fn a_viewer_cannot_act_and_sees_no_other_namespace_while_an_editor_steers_under_their_own_name() {
     let (ns, other, console) = (Namespace::new("console"), Namespace::new("unseen"), console());
-    ns.apply(ns.deployment("app", 3, &[]));
+    crate::handover::singleton(&ns, ns.deployment("app", 3, &[]));
     let [viewer, editor] = ["tenure-view", "tenure-edit"].map(|role| user(&ns, &console, role));
     let neighbour = user(&other, &console, "tenure-edit");
     operator_verb(&["pause", "--namespace", &other.name, "--name", "app"]).unwrap();

@@ -42,6 +42,8 @@ fn one_namespaces_credentials_fail_on_anothers_keys_and_end_with_the_namespace()
     assert!(redis("").and_then(|mut anonymous| redis::cmd("PING").exec(&mut anonymous)).is_err());
 
     let password = secret(&ours, "tenure-credentials", "password");
+    ours.patch("secrets", "tenure-credentials", json!({"stringData": {"password": "wrong"}}));
+    until("the password is restored", || secret(&ours, "tenure-credentials", "password") == password);
     ours.delete("secrets", "tenure-credentials");
     assert_eq!(secret(&ours, "tenure-credentials", "password"), password);
     drop(ours);

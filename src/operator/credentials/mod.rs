@@ -11,7 +11,7 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Api;
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
 use tokio::sync::watch;
 
@@ -192,13 +192,22 @@ impl<'a> Credentials<'a> {
         };
         data.extend(login.into_iter().map(|(key, text)| (key.into(), ByteString(text.into_bytes()))));
         if present.flatten() != Some(&data) {
-            let secret = Secret { metadata: api::managed(CREDENTIALS), data: Some(data), ..Secret::default() };
-            let secrets = Api::<Secret>::namespaced(kube.clone(), &tenant.namespace);
-            api::unless_stale(
-                secrets.patch(CREDENTIALS, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(secret)).await,
-            )
-            .map_err(|error| format!("cannot write the Secret {CREDENTIALS}: {error}"))?;
+            api::unless_stale(write(&Api::namespaced(kube.clone(), &tenant.namespace), data).await)
+                .map_err(|error| format!("cannot write the Secret {CREDENTIALS}: {error}"))?;
         }
         Ok(())
     }
+}
+
+/// The watch may lag, so this reads again, and forces its fields only on the very version that it found to be its own.
+async fn write(secrets: &Api<Secret>, data: Data) -> kube::Result<()> {
+    let only = ListParams::default().fields(&format!("metadata.name={CREDENTIALS}"));
+    let mut secret = Secret { metadata: api::managed(CREDENTIALS), data: Some(data), ..Secret::default() };
+    let mut params = PatchParams::apply(OPERATOR);
+    match secrets.list_metadata(&only).await?.items.pop() {
+        Some(foreign) if !api::is_managed(&foreign) => return Ok(()),
+        Some(own) => (secret.metadata.resource_version, params.force) = (own.metadata.resource_version, true),
+        None => {}
+    }
+    secrets.patch(CREDENTIALS, &params, &Patch::Apply(secret)).await.map(drop)
 }
