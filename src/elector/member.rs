@@ -30,6 +30,8 @@ struct Contact {
     read: bool,
     place: Option<Place>,
     visits: u32,
+    /// Whether the place came in a message while a visit was under way.
+    crossed: bool,
 }
 
 pub(super) struct Member {
@@ -151,13 +153,19 @@ impl Member {
         let contact = &mut self.contacts[node];
         contact.visits -= 1;
         if let Some(Briefing { place, orders }) = briefing {
-            (contact.briefed, contact.place) = (true, place);
+            // A message overtakes the answers that arrived with it, so it is not known which of the two is newer.
+            let crossed = std::mem::take(&mut contact.crossed) && contact.place != place;
+            (contact.briefed, contact.place) = (true, if crossed { contact.place.max(place) } else { place });
+            if crossed {
+                self.visit_soon(now);
+            }
             self.on_orders(orders, now);
         }
     }
 
     pub fn on_place(&mut self, node: NodeId, place: Option<Place>) {
-        self.contacts[node].place = place;
+        let contact = &mut self.contacts[node];
+        (contact.place, contact.crossed) = (place, contact.visits > 0);
     }
 
     /// A visit follows, which acknowledges the orders and takes them to nodes that lack them.

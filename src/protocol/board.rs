@@ -20,13 +20,13 @@ pub struct Card {
     pub orders: u64,
 }
 
-/// A standby's place in the line of succession.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A standby's place in the line of succession. The greater is the worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
+    /// Whether the first in line has a higher priority.
+    pub outranked: bool,
     /// How many live standbys come before it.
     pub rank: u32,
-    /// Whether the first of them has a higher priority.
-    pub outranked: bool,
 }
 
 /// Why a leadership ended.

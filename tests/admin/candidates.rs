@@ -38,6 +38,10 @@ fn the_highest_priority_unseats_nobody_and_wins_each_next_election() {
     fleet.journal.span(2);
     for round in 0..3 {
         fleet.ok(&["pause"]);
+        let line = format!("tenure:{{{NAMESPACE}}}:line:{NAME}");
+        eventually("the leader is back in line", || {
+            (fleet.nodes[0].query::<u32>(&["ZCARD", &line]) == 3).then_some(())
+        });
         fleet.ok(&["resume"]);
         assert_eq!(fleet.journal.span(3 + round).id, "high");
     }

@@ -17,7 +17,7 @@ const COURTESY: Duration = Duration::from_secs(1);
 impl Member {
     /// A node that has just restarted knows only part of the line, so the worst place counts.
     pub(super) fn place(&self) -> Option<Place> {
-        self.contacts.iter().filter_map(|contact| contact.place).max_by_key(|place| (place.outranked, place.rank))
+        self.contacts.iter().filter_map(|contact| contact.place).max()
     }
 
     /// How long it leaves a free name to those before it.
