@@ -119,7 +119,12 @@ fn read(path: &Path, flags: &BTreeMap<String, bool>) -> Result<Keys, String> {
         return Err(fault(&"it is over 1 MiB, so it cannot be a file of settings"));
     }
     let yaml = serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    yaml.deserialize_any(File { flags }).map_err(|error| fault(&error))
+    yaml.deserialize_any(File { flags }).map_err(|error| match error.to_string() {
+        cause if cause.contains("while scanning") => {
+            fault(&(cause + "; look for a tab, a no-break space or a stray quote"))
+        }
+        cause => fault(&cause),
+    })
 }
 
 /// Reads each value as the text that was typed, so that a password `1.10` or a name `007` is not taken for a number.

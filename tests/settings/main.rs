@@ -71,6 +71,7 @@ fn a_faulty_file_is_refused_with_its_cause_and_without_its_password() {
         ("max_lease: 5s", "write max-lease"),
         ("lease: 5", "the key lease in"),
         ("lease: 1s\nlease: 2s", "appears twice"),
+        ("```yaml\nlease: 5s", "a stray quote"),
         ("lease:", "has no value"),
         ("no-configmap: maybe", "write true or false"),
         ("password=hunter2", "lease: 5s"),
