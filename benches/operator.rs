@@ -31,7 +31,7 @@ use tenure::{Client, Elector, Leadership, RedisConfig};
 const SYSTEM: &str = "tenure-system";
 const PER_NAMESPACE: usize = 50;
 const HANDOVERS: usize = 100;
-const WORKLOADS: usize = 200;
+const WORKLOADS: usize = 100;
 const REPLICAS: usize = 3;
 const REST: Duration = Duration::from_secs(30);
 
@@ -221,9 +221,12 @@ impl Bench {
             let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments");
             self.post(&path, json!({"metadata": {"name": name}, "spec": spec})).await;
         }
-        self.settle(round).await;
-        let sets =
-            Api::<ReplicaSet>::namespaced(self.kube.clone(), &namespace).list(&ListParams::default()).await.unwrap();
+        let api = Api::<ReplicaSet>::namespaced(self.kube.clone(), &namespace);
+        let mut sets = Vec::new();
+        while sets.len() < WORKLOADS {
+            tokio::time::sleep(Duration::from_secs(3)).await;
+            sets = api.list(&ListParams::default()).await.unwrap().items;
+        }
         let mut webhook = self.connect(port).await;
         let mut times = Vec::new();
         for set in sets.iter().flat_map(|set| [set; REPLICAS]) {
