@@ -9,8 +9,8 @@ local call, pcall, byte, sub, find, format = redis.call, redis.pcall, string.byt
 local ledger = KEYS[1]
 local nonce, term, known_epoch, known_age, seen, max_lease, channels, tag, ops = unpack(ARGV, 1, 9)
 local HEAD, FORMAT, count = 9, '1', #ops
--- A quiet confirm is one that is not published.
-local READ, CLAIM, CONFIRM, QUIET_CONFIRM, RENEW, RELEASE, SWEEP = byte('rcfqnxs', 1, 7)
+-- A quiet claim swaps on nothing and sets no lock key. A quiet confirm is not published.
+local READ, CLAIM, QUIET_CLAIM, CONFIRM, QUIET_CONFIRM, RENEW, RELEASE, SWEEP = byte('rckfqnxs', 1, 8)
 
 local info = pcall('INFO', 'replication')
 local blind = type(info) ~= 'string'
@@ -71,39 +71,41 @@ end
 
 -- What this batch has changed so far; false is a deletion. Lock keys are set at once, and all else is stored at the end.
 local entries, locks, news = {}, {}, {}
-local answers = { table.concat({ epoch, age, floor, writes, blind and 1 or 0, full and 1 or 0 }, ' ') }
-local at = HEAD + count
+local answers = { format('%s %d %s %d %d %d', epoch, age, floor, writes, blind and 1 or 0, full and 1 or 0) }
+local at, open, letters = HEAD + count, age >= max_lease, { byte(ops, 1, count) }
 for i = 1, count do
-  local op, field, key = byte(ops, i), ARGV[HEAD + i], KEYS[1 + i]
+  local op, field, key = letters[i], ARGV[HEAD + i], KEYS[1 + i]
   local entry, lock = entries[field], locks[key]
   if entry == nil then entry = stored[OWN + i] end
   if lock == nil then lock = stored_locks[i] end
   local answer, state
 
-  if op == READ then
+  if op == QUIET_CLAIM then
+    at = at + 1
     state = lock_state(lock, field)
+    if open and not entry and state ~= 'f' then -- rule 2
+      writes, answer = writes + 1, '+' .. state
+      entries[field] = format('%d %s', writes, ARGV[at])
+    end
   elseif op == RELEASE then
     at = at + 1
-    local value = ARGV[at]
-    local attempt = sub(value, -17, -2)
-    if lock == value then locks[key], lock = false, false end
-    state = lock_state(lock, field)
+    local attempt = ARGV[at]
+    if lock and find(lock, attempt, -17, true) then locks[key], lock = false, false end
     if is_own(entry, attempt) then
-      writes, entries[field], answer = writes + 1, false, 'x' .. state
+      writes, entries[field], answer = writes + 1, false, 'x' .. lock_state(lock, field)
       news[field] = format('%s %d %s', epoch, writes, attempt)
     end
-  else
+  elseif op ~= READ then
     at = at + 1
     local expected = entry and current and find(entry, ARGV[at], 1, true) == 1
     if op == SWEEP then
       -- It publishes nothing: it may only have removed a live leader's stale entry from a minority.
-      state = lock_state(lock, field)
-      if expected then writes, entries[field], answer = writes + 1, false, 'x' .. state end
+      if expected then writes, entries[field], answer = writes + 1, false, 'x' .. lock_state(lock, field) end
     else
       local body, lease, value = ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
-      at, state = at + 3, lock == value and 't' or lock_state(lock, field)
-      local write = state ~= 'f' and (
-        op == CLAIM and age >= max_lease and (not entry or expected) -- rules 2 and 3
+      at = at + 3
+      local write = (lock == value or lock_state(lock, field) ~= 'f') and (
+        op == CLAIM and open and (not entry or expected) -- rules 2 and 3
         or (op == CONFIRM or op == QUIET_CONFIRM) and expected -- rule 4
         or op == RENEW and (not entry or expected or is_own(entry, sub(body, 1, 16)))) -- rule 5
       if write and key then
@@ -126,27 +128,28 @@ for i = 1, count do
       end
     end
   end
-  answers[1 + i] = answer or '-' .. state .. (entry or '')
+  answers[1 + i] = answer or '-' .. (state or lock_state(lock, field)) .. (entry or '')
 end
 
 if changed or next(entries) then
-  local set, size, deleted = { 'age', age, 'floor', floor, 'writes', writes }, 6, {}
-  for field, entry in pairs(entries) do
+  local set, size = { 'age', format('%d', age), 'floor', floor, 'writes', format('%d', writes) }, 6
+  local deleted, gone = {}, 0
+  for field, entry in next, entries do
     if entry then
       set[size + 1], set[size + 2], size = field, entry, size + 2
     else
-      deleted[#deleted + 1] = field
+      deleted[gone + 1], gone = field, gone + 1
     end
   end
   call('HSET', ledger, unpack(set))
-  if deleted[1] then call('HDEL', ledger, unpack(deleted)) end
+  if gone > 0 then call('HDEL', ledger, unpack(deleted)) end
 end
-local released = {}
-for key, value in pairs(locks) do
-  if not value then released[#released + 1] = key end
+local released, gone = {}, 0
+for key, value in next, locks do
+  if not value then released[gone + 1], gone = key, gone + 1 end
 end
-if released[1] then call('DEL', unpack(released)) end
+if gone > 0 then call('DEL', unpack(released)) end
 channels = channels .. 'news'
-for field, text in pairs(news) do pcall('PUBLISH', channels .. field, text) end
+for field, text in next, news do pcall('PUBLISH', channels .. field, text) end
 
 return table.concat(answers, '\n')

@@ -65,25 +65,27 @@ impl Call {
         command.write_arg_fmt(format_args!("{:032x}", epoch.map_or(0, |epoch| epoch.0)));
         command.arg(age.as_millis() as u64).arg(seen).arg(max_lease.as_nanos().div_ceil(1_000_000) as u64);
         command.arg(keys.channels()).arg(&tag);
-        command.arg(self.requests.iter().map(|(subject, request)| letter(request.op, subject)).collect::<String>());
+        command.arg(self.requests.iter().map(|(subject, request)| letter(request, subject)).collect::<String>());
         for (subject, _) in &self.requests {
             command.write_arg_fmt(format_args!(":{}", subject.name));
         }
-        for (subject, request) in self.requests.iter().filter(|(_, request)| request.op != Op::Read) {
+        for (subject, request) in &self.requests {
             let Subject { name, id, lease, elected, .. } = &**subject;
-            let Request { op, attempt: AttemptId(attempt), token, since, expect, .. } = *request;
-            if op != Op::Release {
-                // The script compares counts, and only if the reported epoch is the ledger's. No entry has count 0.
-                let count = expect.filter(|stamp| Some(stamp.epoch) == epoch).map_or(0, |stamp| stamp.count);
-                command.write_arg_fmt(format_args!("{count} "));
-            }
-            if matches!(op, Op::Claim | Op::Confirm | Op::Renew) {
-                let (lease, kind) = (lease.as_millis() as u64, if *elected { "election" } else { "lock" });
-                command.write_arg_fmt(format_args!("{attempt:016x} {lease} {token} {since} {kind} {id}"));
-                command.arg(lease);
-            }
-            if op != Op::Sweep {
-                command.write_arg_fmt(format_args!("{id}{tag}{name} {attempt:016x})"));
+            let Request { attempt: AttemptId(attempt), token, since, expect, .. } = *request;
+            let (lease, kind) = (lease.as_millis() as u64, if *elected { "election" } else { "lock" });
+            let body = format_args!("{attempt:016x} {lease} {token} {since} {kind} {id}");
+            // The script compares counts, and only if the reported epoch is the ledger's. No entry has count 0.
+            let count = expect.filter(|stamp| Some(stamp.epoch) == epoch).map_or(0, |stamp| stamp.count);
+            match letter(request, subject) {
+                READ => {}
+                QUIET_CLAIM => command.write_arg_fmt(body),
+                RELEASE => command.write_arg_fmt(format_args!("{attempt:016x}")),
+                SWEEP => command.write_arg_fmt(format_args!("{count} ")),
+                _ => {
+                    command.write_arg_fmt(format_args!("{count} "));
+                    command.write_arg_fmt(body);
+                    command.arg(lease).write_arg_fmt(format_args!("{id}{tag}{name} {attempt:016x})"));
+                }
             }
         }
     }
@@ -123,16 +125,23 @@ impl Call {
     }
 }
 
-fn letter(op: Op, subject: &Subject) -> char {
-    match op {
-        Op::Read => 'r',
+const READ: char = 'r';
+const QUIET_CLAIM: char = 'k';
+const RELEASE: char = 'x';
+const SWEEP: char = 's';
+
+/// A lock's first steps are quiet. Nobody pauses a lock, so nobody needs to see its claim; and most locks are gone
+/// before anybody could use the news of their confirm, while a waiter hears of the first renewal.
+fn letter(request: &Request, subject: &Subject) -> char {
+    match request.op {
+        Op::Read => READ,
+        Op::Claim if !subject.elected && request.expect.is_none() => QUIET_CLAIM,
         Op::Claim => 'c',
-        Op::Confirm if subject.elected => 'f',
-        // Most locks are gone before anybody could use the news, and a waiter hears of the first renewal.
-        Op::Confirm => 'q',
+        Op::Confirm if !subject.elected => 'q',
+        Op::Confirm => 'f',
         Op::Renew => 'n',
-        Op::Release => 'x',
-        Op::Sweep => 's',
+        Op::Release => RELEASE,
+        Op::Sweep => SWEEP,
     }
 }
 

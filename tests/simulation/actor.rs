@@ -129,7 +129,15 @@ impl Actor {
     fn call(&self, node: NodeId, request: Option<Request>, now: BootTime) -> Call {
         let term = self.authority.as_ref().map(|authority| authority.term);
         let nonce = u64::from(self.name) << 32 | now.0.as_millis() as u64;
-        Call { nonce, term, report: self.ledgers.report(node, now), name: 0, lease: self.lease, request }
+        Call {
+            nonce,
+            term,
+            report: self.ledgers.report(node, now),
+            name: 0,
+            lease: self.lease,
+            lock: self.name == 'K',
+            request,
+        }
     }
 
     fn observe(&mut self, node: NodeId, summary: Summary, now: BootTime, scene: &Scene<impl Server>) {

@@ -50,7 +50,7 @@ impl Caller {
             expect: recent(rng, &self.stamps[name]),
             ..Request::new(op, AttemptId(rng.choice([1, 2, u64::MAX]).unwrap()), BootTime::default())
         };
-        Call { name, lease: Duration::from_secs(rng.u64(2..6)), request: Some(request), ..handshake }
+        Call { name, lease: Duration::from_secs(rng.u64(2..6)), lock: rng.bool(), request: Some(request), ..handshake }
     }
 }
 

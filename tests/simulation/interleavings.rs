@@ -8,7 +8,7 @@ use crate::record::Breach::{self, *};
 use crate::stage::Stage;
 use crate::twin::Twin;
 
-const CAST: &str = "ABCSL";
+const CAST: &str = "ABCSLK";
 
 /// L has claims on 2 and 3, though never on both at once, and A has led throughout.
 const SPLIT: &str = "A lead 12; wait 4; L claim 3; flush 3; A renew 13; wait 1; sweep 2; L late claim 2";
@@ -155,6 +155,21 @@ fn without_info_a_stamp_from_before_a_restart_is_forgotten() {
 #[test]
 fn a_foreign_lock_key_refuses_claims() {
     check("1", "F set 1; A lead 1", &[IgnoreForeignKey], Overlap);
+}
+
+#[test]
+fn a_foreign_client_that_follows_a_locks_claim_refuses_its_confirm() {
+    check("1", "K claim 1; F set 1; K confirm 1", &[IgnoreForeignKey], Overlap);
+}
+
+#[test]
+fn a_locks_confirm_keeps_foreign_clients_out() {
+    check("1", "K lead 1; F set 1", &[KeyOnlyOnClaim], Overlap);
+}
+
+#[test]
+fn a_locks_claim_waits_out_the_quarantine() {
+    check("1", "A lead 1; flush 1; K lead 1", &[NoQuarantine], Overlap);
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub struct Call {
     pub report: Report,
     pub name: usize,
     pub lease: Duration,
+    /// Whether the caller is a `Lock` rather than an elector.
+    pub lock: bool,
     /// `None` in a handshake.
     pub request: Option<Request>,
 }
@@ -44,9 +46,9 @@ pub trait Server {
 }
 
 /// The entry that `request` writes.
-pub fn entry(request: &Request, lease: Duration) -> Entry {
+fn entry(request: &Request, call: &Call) -> Entry {
     let Request { attempt, token, since, .. } = *request;
-    Entry { attempt, lease, token, since, elected: true, id: ID.into() }
+    Entry { attempt, lease: call.lease, token, since, elected: !call.lock, id: ID.into() }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -153,10 +155,15 @@ impl Node {
             *held = None;
             news = (request.op == Op::Release).then_some(News::Deleted(latest, request.attempt));
         } else if changes {
-            let entry = entry(&request, call.lease);
-            news = (request.op != Op::Claim).then(|| News::Written(latest, entry.clone()));
+            let entry = entry(&request, call);
+            let published = request.op == Op::Renew || request.op == Op::Confirm && !call.lock;
+            news = published.then(|| News::Written(latest, entry.clone()));
             *held = Some((latest, entry));
-            if request.op == Op::Claim || !on(Flaw::KeyOnlyOnClaim) {
+            let keyless = match request.op {
+                Op::Claim => call.lock && request.expect.is_none(),
+                _ => on(Flaw::KeyOnlyOnClaim),
+            };
+            if !keyless {
                 *key = Some(Key { owner: Some(request.attempt), expires: now + call.lease });
             }
         }

@@ -1,8 +1,9 @@
 //! Production candidates whose every message is delivered by hand, following a script.
 //!
 //! Servers are `1` to `5` and Sentinels `x`, `y` and `z`. Candidates `A`, `B` and `C` have a lease of 5 s, `S` has 2 s,
-//! and `L` has 10 s and a wall clock that is 2 s behind. All start connected, out of quarantine, and unaware of any
-//! entry. A candidate learns only what the script delivers, and acts only when the script touches it.
+//! and `L` has 10 s and a wall clock that is 2 s behind. `K` is like `A`, but a `Lock`. All start connected, out of
+//! quarantine, and unaware of any entry. A candidate learns only what the script delivers, and acts only when the script
+//! touches it.
 //!
 //! | Step | Meaning |
 //! |---|---|

@@ -48,7 +48,7 @@ impl Twin {
         }
     }
 
-    /// Sends calls that differ only in their name, lease and request as one batch, and returns the model's answers.
+    /// Sends calls that differ only in their caller and request as one batch, and returns the model's answers.
     pub fn call_batch(&mut self, calls: &[Call], now: Duration) -> Vec<Answer> {
         let answers: Vec<_> = calls.iter().map(|call| self.model.call(call, now)).collect();
         let real = self.run_script(calls, now);
@@ -124,7 +124,7 @@ impl Twin {
 
     fn request(&self, call: &Call) -> Option<(Arc<Subject>, Request)> {
         let (name, lock_key, request) = (NAME[call.name].into(), self.lock_key(call.name), call.request?);
-        let subject = Subject { name, id: ID.into(), lease: call.lease, elected: true, lock_key };
+        let subject = Subject { name, id: ID.into(), lease: call.lease, elected: !call.lock, lock_key };
         let expect = request.expect.map(|stamp| Stamp { epoch: self.real(stamp.epoch), ..stamp });
         Some((Arc::new(subject), Request { expect, ..request }))
     }

@@ -50,6 +50,8 @@ pub struct Process {
     pub wall_offset: Duration,
     rate: u128,
     pub lease: Duration,
+    /// Whether it is a `Lock` rather than an elector.
+    pub lock: bool,
     ledgers: Ledgers,
     links: Vec<Option<Link>>,
     competing: bool,
@@ -80,6 +82,7 @@ impl World {
             wall_offset: self.up_to(self.plan.skew),
             rate: self.rng.choice([1000, 1005, 1010]).unwrap(),
             lease,
+            lock: self.rng.u8(..4) == 0,
             ledgers: Ledgers::new(nodes, MAX_LEASE),
             links: (0..nodes).map(|_| None).collect(),
             competing: false,
@@ -234,7 +237,7 @@ impl World {
         let report = process.ledgers.report(node, process.clock(self.now).boot);
         let link = process.links[node].as_mut().unwrap();
         let term = link.authority.as_ref().map(|authority| authority.term);
-        let call = Call { nonce, term, report, name: 0, lease: process.lease, request };
+        let call = Call { nonce, term, report, name: 0, lease: process.lease, lock: process.lock, request };
         let lost = self.cuts.contains(&(index, link.route.server));
         link.outbound = link.outbound.filter(|_| !lost).map(|last| last.max(arrives));
         link.sent += 1;
