@@ -207,10 +207,13 @@ impl Driver {
                     self.with_all_seats(|seat, world, now| seat.step(Event::Tick, world, now));
                 }
             }
-            Returned::Visit(id, briefing) => {
-                let failed = |fault| station.warn_once("cannot read or write an election's board", Some(fault));
-                let briefing = briefing.map_err(failed).ok();
-                self.with_seat(id, |seat, world, now| seat.brief(node, briefing, world, now));
+            Returned::Visits(seats, briefings) => {
+                for (id, briefing) in seats.into_iter().zip(briefings) {
+                    let station = &mut self.world.stations[node];
+                    let failed = |fault| station.warn_once("cannot read or write an election's board", Some(fault));
+                    let briefing = briefing.map_err(failed).ok();
+                    self.with_seat(id, |seat, world, now| seat.brief(node, briefing, world, now));
+                }
             }
             Returned::Scan(page) => {
                 let failed = |fault| station.warn_once("cannot look for abandoned entries", Some(fault));

@@ -9,7 +9,7 @@ use tracing::{info, warn};
 use super::driver::SeatId;
 use super::janitor::{Chore, Janitor, Page};
 use crate::protocol::{BootTime, Epoch, Report, Request};
-use crate::store::board::{Briefing, Visit};
+use crate::store::board::{Briefing, MAX_VISITS, Visit};
 use crate::store::ledger::{Answer, Call, MAX_BATCH, Subject};
 use crate::store::{Channel, Fault, Happening, Link, Node, Session};
 
@@ -28,7 +28,7 @@ pub(super) struct Health {
 pub(super) enum Returned {
     /// With the seat that made each request; `None` is the janitor.
     Ledger(Vec<Option<SeatId>>, Call, Answer),
-    Visit(SeatId, Result<Briefing, Fault>),
+    Visits(Vec<SeatId>, Vec<Result<Briefing, Fault>>),
     Scan(Result<Page, Fault>),
     Subscription(Result<(), Fault>),
 }
@@ -162,8 +162,9 @@ impl Station {
                 Ok(Returned::Subscription(done.map_err(Fault::from)))
             });
         }
-        for (seat, visit) in std::mem::take(&mut self.visits) {
-            self.call(|session| async move { Ok(Returned::Visit(seat, session.visit(&visit).await)) });
+        for batch in std::mem::take(&mut self.visits).chunks(MAX_VISITS) {
+            let (seats, visits): (_, Vec<_>) = batch.iter().cloned().unzip();
+            self.call(|session| async move { Ok(Returned::Visits(seats, session.visit_all(&visits).await)) });
         }
     }
 

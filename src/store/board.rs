@@ -1,19 +1,26 @@
-//! Visits to an election's notice board (`board.lua`).
+//! Visits to elections' notice boards (`board.lua`).
 
 pub mod survey;
 
+use std::borrow::Borrow;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Fault, Keys, Script, Session};
+use super::{Fault, Script, Session};
 use crate::protocol::{Card, Orders, Place, Record};
 
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("board.lua")));
 
+/// The keys of one board, in the script's order.
+const BOARD_KEYS: [&str; 5] = ["alive", "cards", "line", "orders", "history"];
+
 /// How many standbys listen for the leader's news. The rest only poll, so a handover does not wake them all.
 pub const FRONT: u32 = 8;
+
+/// The most visits in one call, which then keeps the server about as long as a full call to the ledger.
+pub const MAX_VISITS: usize = 16;
 
 /// As many leaderships as a board keeps.
 pub const WHOLE_HISTORY: usize = 100;
@@ -69,25 +76,36 @@ pub struct Board {
 impl Session {
     /// Makes a visit.
     pub async fn visit(&self, visit: &Visit) -> Result<Briefing, Fault> {
-        let [place, manual, resource, handover]: [String; 4] =
-            self.eval(&SCRIPT, |command| visit.write(command, self.keys())).await?;
-        let orders = parse_orders([("manual", &*manual), ("resource", &*resource), ("handover", &*handover)]);
-        Ok(Briefing { place: parse_place(&place), orders })
+        self.visit_all(&[visit]).await.remove(0)
+    }
+
+    /// Makes visits in one call, and returns the outcome of each.
+    pub async fn visit_all(&self, visits: &[impl Borrow<Visit>]) -> Vec<Result<Briefing, Fault>> {
+        let keys = self.keys();
+        let write = |command: &mut redis::Cmd| {
+            command.arg(1 + BOARD_KEYS.len() * visits.len()).arg(keys.index());
+            for visit in visits {
+                command.arg(&BOARD_KEYS.map(|kind| keys.of(kind, &visit.borrow().name)));
+            }
+            command.arg(keys.channels()).arg(FRONT);
+            visits.iter().for_each(|visit| visit.borrow().write(command));
+        };
+        let answers: Result<Vec<String>, Fault> = self.eval(&SCRIPT, write).await.map_err(Fault::from);
+        let answer = |index: usize| answers.as_ref().map_err(Fault::clone)?.get(index).ok_or_else(Fault::garbled);
+        (0..visits.len()).map(|index| parse_briefing(answer(index)?)).collect()
     }
 }
 
 impl Visit {
-    fn write(&self, command: &mut redis::Cmd, keys: &Keys) {
-        command.arg(6).arg(keys.index());
-        command.arg(&["alive", "cards", "line", "orders", "history"].map(|kind| keys.of(kind, &self.name)));
-        command.arg(keys.channels()).arg(&*self.name).arg(&*self.member);
+    fn write(&self, command: &mut redis::Cmd) {
+        command.arg(&*self.name).arg(&*self.member);
         let (card, ttl) = self.card.as_ref().map(|(card, ttl)| (card, ttl.as_millis() as u64)).unzip();
         // Milliseconds since 1970 fit in 42 bits until 2109, which leaves 11 of a score's 53 for the priority.
         let score = |(card, since): (&Card, u64)| (-i64::from(card.priority) << 42) + (since / 1000) as i64;
         let standing = card.zip(self.standing_since).map(|standby| score(standby).to_string());
         command.arg(json(card)).arg(ttl.unwrap_or(0)).arg(standing.unwrap_or_default());
         let records = self.records.iter().map(|record| format!("{} {}\n", record.token, json(Some(record))));
-        command.arg(if self.knock { "knock" } else { "" }).arg(records.collect::<String>()).arg(FRONT);
+        command.arg(if self.knock { "knock" } else { "" }).arg(records.collect::<String>());
         let Orders { manual, resource, handover } = &self.orders;
         command.arg(json(manual.as_ref())).arg(json(resource.as_ref())).arg(json(handover.as_ref()));
     }
@@ -113,6 +131,15 @@ impl Board {
 
 fn json(value: Option<&impl Serialize>) -> String {
     value.map(|value| serde_json::to_string(value).expect("plain data")).unwrap_or_default()
+}
+
+fn parse_briefing(text: &str) -> Result<Briefing, Fault> {
+    if let Some(error) = text.strip_prefix('!') {
+        return Err(Fault::caught(error));
+    }
+    let mut lines = text.split('\n');
+    let place = lines.next().and_then(parse_place);
+    Ok(Briefing { place, orders: parse_orders(["manual", "resource", "handover"].into_iter().zip(lines)) })
 }
 
 fn parse_orders<'a>(fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Orders {

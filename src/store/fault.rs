@@ -12,6 +12,7 @@ pub struct Fault(String);
 const LOGIN: &str = "the login was refused; check the user and the password";
 const TLS: &str = "TLS failed; check tls-ca, the host name and the client certificate";
 const KEY: &str = "the client certificate cannot be used; give its own unencrypted key as tls-key";
+const GARBLED: &str = "the answer makes no sense; check that nothing else writes to keys that start with tenure:";
 const RIGHTS: &str = "the ACL denies a command, key or channel that tenure needs; `tenure doctor` says which";
 
 /// Scripts wrap an error differently in each version of Redis, so a cause is told by a word anywhere in the text.
@@ -60,8 +61,21 @@ impl Fault {
 
     /// The server's answer is not what the script returns.
     pub(super) fn garbled() -> Self {
-        Self::new("the answer makes no sense; check that nothing else writes to keys that start with tenure:")
+        Self::new(GARBLED)
     }
+
+    /// An error that a script has caught, and reports in its answer.
+    pub(super) fn caught(text: &str) -> Self {
+        Self::because(cause(text).unwrap_or(GARBLED), text)
+    }
+
+    fn because(cause: &str, text: &str) -> Self {
+        Self(format!("{cause} ({text})"))
+    }
+}
+
+fn cause(text: &str) -> Option<&'static str> {
+    CAUSES.iter().find(|(word, _)| text.contains(word)).map(|&(_, cause)| cause)
 }
 
 impl From<RedisError> for Fault {
@@ -75,9 +89,8 @@ impl From<RedisError> for Fault {
         };
         // A server quotes the arguments of a command that it does not know, and those of HELLO hold the password.
         let text = text.split(", with args").next().unwrap_or_default().replace(char::is_control, " ");
-        let cause = CAUSES.iter().find(|(word, _)| text.contains(word)).map(|&(_, cause)| cause);
-        match cause.or((error.kind() == ErrorKind::AuthenticationFailed).then_some(LOGIN)) {
-            Some(cause) => Self(format!("{cause} ({text})")),
+        match cause(&text).or((error.kind() == ErrorKind::AuthenticationFailed).then_some(LOGIN)) {
+            Some(cause) => Self::because(cause, &text),
             None if error.is_connection_refusal() => Self(format!("{text}; check the address, and that Redis runs")),
             None if error.is_connection_dropped() => Self::closed(),
             None => Self(text),

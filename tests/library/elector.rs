@@ -193,3 +193,20 @@ async fn many_elections_start_on_an_empty_script_cache_without_each_sending_the_
     let sent = statistics.split("cmdstat_eval:calls=").nth(1).unwrap().split(',').next().unwrap();
     assert!(sent.parse::<u32>().unwrap() < 500, "{sent}");
 }
+
+#[tokio::test]
+async fn a_damaged_board_keeps_no_other_election_from_its_leader() {
+    let redis = Redis::ready();
+    redis.query::<()>(&["SET", "tenure:{default}:cards:damaged", "not a hash"]);
+    let client = client(&[redis.url()], LONG);
+    soon(client.connected()).await.unwrap();
+    let electors = ["before", "damaged", "after"].map(|name| client.elector(name).build().unwrap());
+    let [before, damaged, after] = &electors;
+    tokio::select! {
+        biased;
+        _ = damaged.campaign() => panic!("it led without having read the orders"),
+        both = soon(async { tokio::try_join!(before.campaign(), after.campaign()) }) => _ = both.unwrap(),
+    }
+    let errors: String = redis.query(&["INFO", "errorstats"]);
+    assert!(errors.contains("WRONGTYPE"), "the damaged board was never visited: {errors}");
+}
