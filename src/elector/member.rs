@@ -187,6 +187,10 @@ impl Member {
         self.visit_at(now + SOON);
     }
 
+    pub fn has_visit_due(&self) -> bool {
+        self.due.is_some()
+    }
+
     /// The visit to make to every node that is up, if one is due.
     pub fn visit(&mut self, ledgers: &Ledgers, now: Now) -> Option<Visit> {
         // A knock is only of use once there is an entry to compare the answer with.

@@ -57,8 +57,9 @@ impl Seat {
             Self { id, subject, candidate, member, grant, attempt, releases, turn, hears_news: false, closed: false };
         if let Some(member) = &mut seat.member {
             member.channels().into_iter().for_each(|channel| world.subscribe(id, channel, true));
+            // The visit is left to the next step, which may have a campaign to announce.
             member.visit_at(now.boot);
-            seat.step(Event::Observe, world, now);
+            seat.feed(Event::Observe, world, now);
         }
         seat
     }
@@ -159,6 +160,10 @@ impl Seat {
         }
         if self.member.is_some() {
             self.attend(world, now);
+        }
+        // Like the visit, a change of subscription waits, so as to stay out of a handover's way.
+        if self.member.as_ref().is_some_and(|member| member.has_visit_due()) {
+            return;
         }
         let wants_news = self.candidate.is_watching() && self.member.as_ref().is_none_or(|member| member.is_in_front());
         if std::mem::replace(&mut self.hears_news, wants_news) != wants_news {

@@ -237,6 +237,8 @@ impl Candidate {
 
     fn release(&mut self, ledgers: &Ledgers, now: BootTime) {
         if let Some(attempt) = self.attempt.take() {
+            // The answer to the release says as much as a read would.
+            self.polled = if attempt.has_led() { Some(now) } else { self.polled };
             self.sightings.depart(attempt.id());
             self.releases.add(attempt.id(), ledgers.count(), now + self.timings.lease, attempt.has_led());
         }

@@ -12,6 +12,9 @@ use super::program::{self, Program};
 use super::signals;
 use super::sys::{self, Pid, check};
 
+/// Room for the token's variable: its name, `=`, up to 20 digits and a closing zero.
+const VARIABLE_SIZE: usize = program::TOKEN.len() + 22;
+
 /// The work's first process, which leads a group of its own. Dropping this kills the group, and so does the death of
 /// this process.
 pub struct Work {
@@ -45,7 +48,10 @@ impl Work {
 
     /// Lets the child execute the command. Fails if something has killed the child.
     pub fn start(&self, token: u64) -> io::Result<()> {
-        (&self.gate).write_all(&token.to_ne_bytes())
+        // Written out here, since each page of code that the child has not run yet would cost it a page fault.
+        let mut variable = [0; VARIABLE_SIZE];
+        write!(&mut variable[..], "{}={token}", program::TOKEN)?;
+        (&self.gate).write_all(&variable)
     }
 
     /// Kills the group. If the command could not be executed, returns why.
@@ -95,12 +101,10 @@ impl Child {
         }
         // Unblocked before the wait, or a stray signal would stay pending and hit the work when it starts.
         signals::mask(libc::SIG_SETMASK, &signals::set_of(&[]));
-        let mut token = [0; 8];
-        if self.gate.read_exact(&mut token).is_err() {
+        let mut variable = [0; VARIABLE_SIZE];
+        if self.gate.read_exact(&mut variable).is_err() {
             sys::exit(0);
         }
-        let mut variable = [0; 40];
-        let _ = write!(&mut variable[..], "{}={}", program::TOKEN, u64::from_ne_bytes(token));
         self.environment.pointers[0] = variable.as_ptr().cast();
         // SAFETY: both arrays end in a null pointer, and every string in a zero.
         unsafe {
