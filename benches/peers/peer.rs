@@ -51,6 +51,10 @@ pub enum Kind {
     LeaseManager,
     /// client-go's `leaderelection`, inside `kube-scheduler`.
     ClientGo,
+    /// A floor for the libraries: one message through Redis, and then this many empty round trips.
+    Bare(u8),
+    /// The same for a command.
+    BareRun(u8),
 }
 
 impl Kind {
@@ -60,6 +64,9 @@ impl Kind {
     pub const RSLOCK_POLLING: Self = Self::Rslock(2);
     /// rslock, as it comes.
     pub const RSLOCK: Self = Self::Rslock(200);
+
+    /// As many round trips after the release as a claim and a confirm take.
+    pub const TRIPS: u8 = 2;
 
     /// With its default lease. The Redis peers have none, and get tenure's.
     pub fn usual(self) -> Peer {
@@ -123,6 +130,8 @@ impl fmt::Display for Kind {
             Self::Rslock(_) => "rslock",
             Self::LeaseManager => "kube-lease-manager",
             Self::ClientGo => "client-go",
+            Self::Bare(0) | Self::BareRun(0) => "Floor: one message",
+            Self::Bare(_) | Self::BareRun(_) => "Floor: one message, two round trips",
         })
     }
 }
@@ -166,27 +175,33 @@ impl Peer {
     pub fn playing(self, role: &str, endpoint: &str) -> Command {
         let mut command = match self.kind {
             Kind::Python => bare(PYTHON),
-            kind if kind.is_tenure() => bare(std::env::current_exe().unwrap()),
-            _ => bare(RIVALS),
+            Kind::Rslock(_) | Kind::LeaseManager => bare(RIVALS),
+            _ => bare(std::env::current_exe().unwrap()),
         };
+        command.env("BENCH_ROLE", role).env("BENCH_SERVER", endpoint);
         match self.kind {
+            Kind::Bare(trips) | Kind::BareRun(trips) => {
+                command.env("BENCH_ROLE", format!("bare-{role}")).env("BENCH_TRIPS", trips.to_string())
+            }
             Kind::Python => command.arg(PYTHON_CANDIDATE),
             Kind::Rslock(retry) => command.env("BENCH_RETRY_MS", retry.to_string()),
             Kind::LeaseManager => command.env("KUBECONFIG", endpoint),
             _ => &mut command,
         };
-        command.env("BENCH_ROLE", role).env("BENCH_SERVER", endpoint);
         command.env("BENCH_LEASE_MS", self.lease.as_millis().to_string());
         command
     }
 
     /// One candidate.
     pub fn candidate(self, Briefing { endpoint, name, id, journal, work }: Briefing) -> Command {
+        let running = |mut command: Command| {
+            command.env("TENURE_ID", id).arg("--").arg(*WORK).arg(journal.path()).args(work);
+            command
+        };
         let runner = |program: &str, arguments: &[&str], variable: &str| {
             let mut command = bare(program);
-            command.env(variable, endpoint).env("TENURE_ID", id).args(arguments);
-            command.arg("--").arg(*WORK).arg(journal.path()).args(work);
-            command
+            command.env(variable, endpoint).args(arguments);
+            running(command)
         };
         let library = |role| {
             let mut command = self.playing(role, endpoint);
@@ -199,7 +214,8 @@ impl Peer {
             Kind::Etcdctl => runner("etcdctl", &["lock", "--ttl", &seconds, name], "ETCDCTL_ENDPOINTS"),
             Kind::ClientGo => scheduler::command(endpoint, name, self.lease),
             Kind::Elector => library("elector"),
-            Kind::Lock | Kind::Python | Kind::Rslock(_) => library("lock"),
+            Kind::Lock | Kind::Python | Kind::Rslock(_) | Kind::Bare(_) => library("lock"),
+            Kind::BareRun(_) => running(self.playing("run", endpoint)),
             Kind::LeaseManager => library("lease"),
         }
     }
@@ -207,7 +223,10 @@ impl Peer {
 
 impl fmt::Display for Peer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} ({} s lease)", self.kind, self.lease.as_secs_f64())
+        match self.kind {
+            Kind::Bare(_) | Kind::BareRun(_) => self.kind.fmt(out),
+            _ => write!(out, "{} ({} s lease)", self.kind, self.lease.as_secs_f64()),
+        }
     }
 }
 

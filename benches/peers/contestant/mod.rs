@@ -1,5 +1,6 @@
-//! tenure's library as a process of its own: the benchmark starts itself again with `BENCH_ROLE` set.
+//! tenure's library, or a floor, as a process of its own: the benchmark starts itself again with `BENCH_ROLE` set.
 
+mod bare;
 mod script;
 
 use std::time::{Duration, Instant};
@@ -15,6 +16,12 @@ const FOREVER: Duration = Duration::from_secs(86_400);
 /// Plays one role to its end.
 pub fn main(role: &str) {
     script::play(async {
+        match role {
+            "bare-lock" => return bare::lead().await,
+            "bare-run" => return bare::run(),
+            "bare-pairs" => return bare::count_pairs(),
+            _ => {}
+        }
         let redis = RedisConfig { urls: urls(), ..RedisConfig::default() };
         let client = Client::new(&redis, "default", DEFAULT_MAX_LEASE).unwrap();
         client.connected().await.unwrap();

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use redis::io::tcp::TcpSettings;
+use redis::{ConnectionInfo, IntoConnectionInfo};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -28,6 +30,11 @@ pub fn lease() -> Duration {
 /// The Redis nodes.
 pub fn urls() -> Vec<String> {
     setting::<String>("SERVER").split(' ').map(String::from).collect()
+}
+
+/// A node whose connections send at once, as tenure's do.
+pub fn without_delay(url: String) -> ConnectionInfo {
+    url.into_connection_info().unwrap().set_tcp_settings(TcpSettings::default().set_nodelay(true))
 }
 
 /// Plays a role on one thread, which leaves another core to the server.

@@ -27,6 +27,10 @@ pub fn library(run: &mut Run) {
             show(kind, &times, waiting);
             times.over(&elector)
         });
+    for floor in [Kind::Bare(0), Kind::Bare(Kind::TRIPS)] {
+        let (times, waiting) = releases(floor);
+        show(floor, &times, waiting);
+    }
     let sleeping = polling.min(usual).min(python);
     run.targets.within("Library: release to the successor's guard", elector.median(), millis(1));
     run.targets.ahead("The same, against the fastest peer that sleeps while it waits", sleeping, 2.0);
@@ -61,6 +65,9 @@ pub fn supervised(run: &mut Run) {
         run.plot(CLEAN_STOP, peer, &times);
         times
     });
+    for floor in [Kind::BareRun(0), Kind::BareRun(Kind::TRIPS)] {
+        measure("The work exits", floor.usual(), Fault::Stop);
+    }
     run.targets.within("`run`: the work exits, to the successor's work", ours.median(), millis(5));
     run.targets.ahead("The same, against `etcdctl lock`", theirs.over(&ours), 2.0);
     for (which, fault) in [("outer", Fault::Kill), ("inner", Fault::KillInner)] {

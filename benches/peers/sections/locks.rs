@@ -17,18 +17,15 @@ pub fn measure(run: &mut Run) {
     table(
         "Lock and unlock pairs per second",
         "Each task has a lock of its own, and all share one thread and one connection to each node. Redis's time is \
-         that of one node.",
-        "Nodes | Tasks | tenure | rslock | Ratio | Redis's CPU a pair: tenure | rslock",
+         that of one node. The floor sends the commands of tenure's three steps from a script that checks nothing.",
+        "Nodes | Tasks | tenure | rslock | Ratio | Floor | Redis's CPU a pair: tenure | rslock | Floor",
     );
     for (count, tasks) in [(1, 1), (1, 256), (3, 1), (3, 256)] {
-        let [(ours, our_cost), (theirs, their_cost)] = KINDS.map(|kind| {
-            let (nodes, urls) = nodes(count);
-            let meter = Meter::start(&[nodes[0].process.pid() as i32]);
-            let pairs = pairs(kind, &urls, tasks, WINDOW);
-            (pairs / WINDOW.as_secs_f64(), number(meter.used().as_secs_f64() * 1e6 / pairs))
-        });
+        let [(ours, our_cost), (theirs, their_cost)] = KINDS.map(|kind| throughput(kind, count, tasks));
+        let floor = (count == 1).then(|| throughput(Kind::Bare(0), count, tasks));
+        let (floor, floor_cost) = floor.map_or(("-".into(), "-".into()), |(pairs, cost)| (number(pairs), cost));
         let [tenure, rslock, ratio] = [ours, theirs, ours / theirs].map(number);
-        row!("{count} | {tasks} | {tenure} | {rslock} | {ratio}x | {our_cost} µs | {their_cost} µs");
+        row!("{count} | {tasks} | {tenure} | {rslock} | {ratio}x | {floor} | {our_cost} | {their_cost} | {floor_cost}");
         if tasks > 1 {
             run.targets.ahead(&format!("Pairs a second against rslock, 256 tasks, nodes: {count}"), ours / theirs, 2.0);
         }
@@ -45,6 +42,14 @@ pub fn measure(run: &mut Run) {
         row!("{count} | {ours:.1} | {theirs:.1}");
         run.targets.at_most(&format!("Round trips of an uncontended pair, nodes: {count}"), ours.round(), 3.0, "");
     }
+}
+
+/// Pairs a second, and what each costs one node.
+fn throughput(kind: Kind, count: usize, tasks: usize) -> (f64, String) {
+    let (nodes, urls) = nodes(count);
+    let meter = Meter::start(&[nodes[0].process.pid() as i32]);
+    let pairs = pairs(kind, &urls, tasks, WINDOW);
+    (pairs / WINDOW.as_secs_f64(), number(meter.used().as_secs_f64() * 1e6 / pairs) + " µs")
 }
 
 fn pairs(kind: Kind, urls: &str, tasks: usize, window: Duration) -> f64 {

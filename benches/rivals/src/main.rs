@@ -7,11 +7,9 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use kube_lease_manager::{DEFAULT_LEASE_GRACE_SECONDS, LeaseManagerBuilder};
-use redis::IntoConnectionInfo;
-use redis::io::tcp::TcpSettings;
 use rslock::LockManager;
 
-use self::script::{Work, count_pairs, lease, setting, urls};
+use self::script::{Work, count_pairs, lease, setting, urls, without_delay};
 
 fn main() {
     script::play(async {
@@ -28,12 +26,8 @@ fn main() {
     });
 }
 
-/// A manager whose connections send at once, as tenure's do.
 fn rslock() -> LockManager {
-    let open = |url: String| {
-        let address = url.into_connection_info().unwrap().set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        redis::Client::open(address).unwrap()
-    };
+    let open = |url| redis::Client::open(without_delay(url)).unwrap();
     LockManager::from_clients(urls().into_iter().map(open).collect())
 }
 
