@@ -166,12 +166,22 @@ impl Errand<'_> {
     }
 
     async fn pause(&self) -> Result<(String, Election), Error> {
-        self.client()?.hold(&self.before.name, Hold::Manual, true, self.by).await?;
-        let now = self.watch(self.patience, |now| now.paused && !now.claimed || now.resumed.is_some()).await?;
+        let client = self.client()?;
+        client.hold(&self.before.name, Hold::Manual, true, self.by).await?;
+        // Until a quarantine is over, an empty ledger may only have forgotten a leader.
+        let stopped = |now: &Election| now.paused && !now.claimed && client.quarantine().is_zero();
+        let now = self.watch(self.patience, |now| stopped(now) || now.resumed.is_some()).await?;
         let detail = match (&now.leader, &self.before.leader) {
             _ if now.resumed.is_some() => return Err(Error::Unfinished(format!("{now} has been resumed meanwhile"))),
             _ if !now.paused => return Err(Error::Unfinished(format!("Redis has lost the pause of {now}; try again"))),
             (Some(leader), _) => return Err(Error::Unfinished(still_stopping(leader, self.patience))),
+            _ if !client.quarantine().is_zero() => {
+                return Err(Error::Unfinished(format!(
+                    "{now} is paused, but Redis is new or has lost its data, and a leader that it has forgotten may \
+                     still work for {:.1} s; wait that long",
+                    client.quarantine().as_secs_f64()
+                )));
+            }
             (None, Some(leader)) => format!("The work of {leader} has stopped."),
             (None, None) if self.before.state == State::Unknown => {
                 "No candidate is known for it: if you expected some, check the name and the namespace.".into()

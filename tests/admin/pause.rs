@@ -1,21 +1,14 @@
 //! `pause` and `resume`.
 
-use std::time::Duration;
-
-use tenure::Client;
 use tenure::protocol::Hold;
 
 use crate::fleet::{Fleet, assert_has, ids};
-use crate::support::replica::{self, NAME, NAMESPACE, Replica};
-use crate::support::{Signal, until};
+use crate::support::replica::{self, NAME, Replica};
+use crate::support::{Proxy, Signal, until, work};
 
 /// What the operator does for `Election.spec.paused`.
 fn hold_by_resource(fleet: &Fleet, paused: bool) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async {
-        let client = Client::new(&fleet.urls()[0].as_str().into(), NAMESPACE, Duration::from_secs(10)).unwrap();
-        client.hold(NAME, Hold::Resource, paused, "the resource").await.unwrap();
-    });
+    fleet.nodes[0].with_client(async |client| client.hold(NAME, Hold::Resource, paused, "the resource").await.unwrap());
 }
 
 #[test]
@@ -29,6 +22,22 @@ fn a_pause_returns_only_when_the_work_is_gone() {
     assert_eq!(status["troubles"], serde_json::json!([]));
     assert_has(&fleet.fails(&["transfer", "--to", "b"]), "is paused");
     fleet.assert_history(&[Some("paused")]);
+}
+
+#[test]
+fn a_pause_waits_for_a_leader_that_redis_has_forgotten() {
+    let fleet = Fleet::brisk();
+    let link = Proxy::to(fleet.nodes[0].port);
+    let _leader = Replica::start(replica::command(&[link.url()], "a", &[]).args(fleet.journal.work(&["stubborn"])));
+    let work = fleet.journal.span(0).pid;
+    link.silence();
+    fleet.nodes[0].query::<()>(&["FLUSHALL"]);
+    let max_lease = format!("--max-lease={:?}", replica::LEASE);
+    assert_has(&fleet.fails(&["pause", "--wait=10ms", "--max-lease=1m"]), "may still work");
+    fleet.ok(&["pause", &max_lease]);
+    let returned = work::now();
+    until("the work is gone", || !replica::is_alive(work));
+    assert!(fleet.journal.span(0).last < returned);
 }
 
 #[test]
@@ -60,7 +69,7 @@ fn a_pause_outlasts_a_restart_of_redis_and_binds_a_candidate_that_never_heard_it
 #[test]
 fn a_candidate_that_missed_a_resume_never_brings_the_pause_back() {
     let mut fleet = Fleet::new();
-    let (_a, link) = (fleet.join("a"), crate::support::Proxy::to(fleet.nodes[0].port));
+    let (_a, link) = (fleet.join("a"), Proxy::to(fleet.nodes[0].port));
     let mut command = replica::command(&[link.url()], "sleeper", &crate::fleet::LONG);
     let sleeper = Replica::start(command.args(fleet.journal.work(&[]))).standing_by();
     fleet.ok(&["pause"]);

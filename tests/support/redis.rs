@@ -5,6 +5,8 @@ use std::process::Command;
 
 use redis::{Connection, FromRedisValue};
 use tempfile::TempDir;
+use tenure::elector::DEFAULT_MAX_LEASE;
+use tenure::{Client, RedisConfig};
 
 use super::{Process, Signal, free_port, tenure, until};
 
@@ -32,6 +34,13 @@ impl Redis {
         let redis = Self::start();
         redis.init("default");
         redis
+    }
+
+    /// Makes one call to the library in the namespace `default`, from a test that has no runtime.
+    pub fn with_client<T>(&self, call: impl AsyncFnOnce(Client) -> T) -> T {
+        let redis = RedisConfig { timeout: super::PATIENCE, ..self.url().as_str().into() };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async { call(Client::new(&redis, "default", DEFAULT_MAX_LEASE).unwrap()).await })
     }
 
     /// The server's program.
