@@ -116,7 +116,7 @@ impl Subscription {
             // A node's complaint may name another namespace's keys.
             nodes.iter_mut().for_each(|node| node.problem = None);
             nodes.retain(|_| !self.sent.is_empty());
-            problem = problem.map(|_| "cannot reach a majority of Redis".into());
+            problem = problem.map(|_| super::refusal::UNREACHABLE.into());
         }
         let (viewer, removed) = (&self.viewer.name, before.into_keys().collect());
         Frame { now: Time::now(), viewer, problem, nodes, changed, remaining_ms, removed }

@@ -8,6 +8,9 @@ use serde_json::json;
 use crate::admin::Error;
 use crate::store::ConfigError;
 
+/// All that a caller is told of Redis's trouble, since a node's complaint may name another namespace's keys.
+pub(super) const UNREACHABLE: &str = "cannot reach a majority of Redis";
+
 /// A status, and a reason for the page to show.
 #[derive(Debug)]
 pub(super) struct Refusal {
@@ -32,7 +35,11 @@ impl From<Error> for Refusal {
             Error::Refused(_) | Error::Unfinished(_) => StatusCode::CONFLICT,
             Error::Unreachable(_) | Error::Undelivered(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self { status, reason: error.to_string() }
+        if status != StatusCode::SERVICE_UNAVAILABLE {
+            return Self { status, reason: error.to_string() };
+        }
+        tracing::warn!("{error}");
+        Self { status, reason: UNREACHABLE.into() }
     }
 }
 
@@ -55,5 +62,16 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (self.status, challenge, Json(json!({ "error": self.reason }))).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_node_says_does_not_reach_the_caller() {
+        let problems = "NOPERM tenure:{another}:ledger".into();
+        assert_eq!(Refusal::from(Error::from(crate::Error::Unreachable { problems })).reason, UNREACHABLE);
     }
 }

@@ -148,6 +148,27 @@ test("it says when its data is stale, keeps the last of it, and recovers", async
   await page.locator("#stale", { hasText: "does not answer" }).waitFor();
 });
 
+test("what ended while the page was cut off goes from it, even if Redis is down when it reconnects", async (context) => {
+  const { rig, link } = await billing(context, ["a"]);
+  const page = await rig.open(link);
+  await shows(page, NAMES, ["default/billing"]);
+  const { origin, hash } = new URL(link);
+  const live = await fetch(`${origin}/api/live`, { headers: { authorization: `Bearer ${hash.split("=")[1]}` } });
+  let text = "";
+  for await (const chunk of live.body?.pipeThrough(new TextDecoderStream()) ?? [])
+    if ((text += chunk).includes("\n")) break;
+  const full = JSON.parse(text.split("\n")[0] ?? "");
+
+  let frames = [full];
+  await page.route("**/api/live", (route) =>
+    route.fulfill({ body: frames.map((frame) => `${JSON.stringify(frame)}\n`).join("") }),
+  );
+  await page.reload();
+  await shows(page, NAMES, ["default/billing"]);
+  frames = ["Redis is down", null].map((problem) => ({ ...full, changed: {}, problem }));
+  await shows(page, NAMES, []);
+});
+
 test("without the token there is only a sign-in, and another origin can neither act nor frame", async (context) => {
   const { rig, link } = await billing(context, ["a"]);
   const [address = "", token = ""] = link.split("#token=");

@@ -72,10 +72,14 @@ function absorb({ now, viewer, problem, nodes, changed, remaining_ms, removed })
 async function follow() {
   for (;;) {
     try {
-      let first = true;
+      // A new stream removes only what it has sent. The rest stays on show until Redis has been read.
+      const leftOver = new Set(elections.keys());
       for await (const frame of frames()) {
-        if (first && !frame.problem) elections.clear();
-        first = false;
+        Object.keys(frame.changed).forEach((key) => leftOver.delete(key));
+        if (!frame.problem) {
+          leftOver.forEach((key) => elections.delete(key));
+          leftOver.clear();
+        }
         absorb(frame);
         draw();
       }
