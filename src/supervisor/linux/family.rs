@@ -7,6 +7,7 @@
 
 use std::{fs, io};
 
+use super::denied;
 use crate::supervisor::sys::{self, Pid, check};
 
 /// A supervisor's view of its descendants.
@@ -40,7 +41,7 @@ impl Family {
     /// Makes this newly forked process the inner supervisor.
     pub fn descend(self) -> io::Result<Self> {
         become_subreaper()?;
-        set_mark(self.side_mark)?;
+        set_mark(self.side_mark).map_err(denied("mark the work's processes", "setrlimit"))?;
         Ok(Self { adopts_strangers: false, ..self })
     }
 
@@ -83,7 +84,9 @@ impl Family {
 
 fn become_subreaper() -> io::Result<()> {
     // SAFETY: no memory is passed.
-    check(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) }).map(drop)
+    check(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) })
+        .map(drop)
+        .map_err(denied("adopt the work's orphans", "prctl with PR_SET_CHILD_SUBREAPER"))
 }
 
 fn set_mark(mark: libc::rlim_t) -> io::Result<()> {

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 
 use libc::c_int;
 
+use super::denied;
 use crate::protocol::BootTime;
 use crate::supervisor::sys::check;
 
@@ -24,7 +25,8 @@ impl Fuse {
         event.sigev_signo = libc::SIGKILL;
         let mut timer: c_int = 0;
         // SAFETY: both pointers outlive the call, and the kernel's id for a timer is an `int`.
-        check(unsafe { libc::syscall(libc::SYS_timer_create, libc::CLOCK_BOOTTIME, &raw mut event, &raw mut timer) })?;
+        check(unsafe { libc::syscall(libc::SYS_timer_create, libc::CLOCK_BOOTTIME, &raw mut event, &raw mut timer) })
+            .map_err(denied("create the timer that stops the work", "timer_create on CLOCK_BOOTTIME"))?;
         Ok(Self { timer })
     }
 

@@ -21,6 +21,11 @@ pub const OPEN_FILES: &str = "/proc/self/fd";
 /// Missing from the `libc` crate on some targets.
 const F_SETSIG: c_int = 10;
 
+/// Explains the failure of a system call that a sandbox may deny.
+fn denied(purpose: &'static str, call: &'static str) -> impl Fn(io::Error) -> io::Error {
+    move |cause| io::Error::other(format!("cannot {purpose}: {cause}; the sandbox must allow {call}"))
+}
+
 /// A pipe that makes the kernel kill a process group when it closes, whether by drop or by the holder's death.
 pub struct Tripwire {
     _ends: (PipeReader, PipeWriter),
