@@ -23,8 +23,8 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use support::{Process, Redis, free_port};
-use tenure::operator::api::named;
 use tenure::operator::election::{self, Election};
+use tenure::operator::mirror::named;
 use tenure::operator::names::{ELECT, ELECTION, INJECTED, ROLE};
 use tenure::{Client, Elector, Leadership, RedisConfig};
 

@@ -480,7 +480,6 @@ spec:
             - {name: TENURE_LOG_FORMAT, value: text}
             - {name: TENURE_USER, value: "tenure-operator"}
             - {name: TENURE_PASSWORD_FILE, value: /etc/tenure/redis/password-file}
-            - {name: PATH, value: /}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: metrics, containerPort: 8080}

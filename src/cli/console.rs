@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Outcome, flags};
 use crate::admin::Admin;
@@ -40,7 +39,7 @@ enum Auth {
 /// Runs the verb.
 pub fn main(Args { http, auth, connection }: Args) -> Outcome {
     super::block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stop = super::stop_signal()?;
         let admin = Admin::new(&connection.redis(), &connection.namespace(), connection.max_lease)?;
         let listener = TcpListener::from_std(crate::http::bind(&http)?)?;
         let access = match auth {
@@ -55,8 +54,7 @@ pub fn main(Args { http, auth, connection }: Args) -> Outcome {
         };
         tokio::select! {
             served = serve(listener, console::routes(admin, connection.namespace, access)) => served?,
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            () = stop => {}
         }
         Ok(ExitCode::SUCCESS)
     })
@@ -69,7 +67,7 @@ pub fn invite(listener: &TcpListener) -> Outcome<Access> {
         let remedy = format!("listen on loopback, such as {ADDRESS}, or use --auth kubernetes");
         return Err(format!("on {address} the console's token would cross the network unencrypted; {remedy}").into());
     }
-    let (access, link) = Access::by_link(address).map_err(|error| format!("cannot make a token: {error}"))?;
+    let (access, link) = Access::by_link(address)?;
     println!("The console is at {link}");
     Ok(access)
 }

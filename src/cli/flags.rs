@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Outcome;
-use crate::elector::{ElectorBuilder, default_namespace};
-use crate::{Client, Elector, Error, RedisConfig, Secret};
+use crate::elector::{DEFAULT_LEASE, DEFAULT_MAX_LEASE, ElectorBuilder, default_namespace};
+use crate::{Elector, RedisConfig, Secret};
 
 /// Reads a duration such as `500ms` or `5s`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|_| "write a number with its unit, such as 500ms, 5s or 2m".into())
+}
+
+fn written(duration: Duration) -> String {
+    humantime::format_duration(duration).to_string()
 }
 
 /// How to reach Redis, and which part of it to use.
@@ -53,16 +57,16 @@ pub struct Connection {
     #[arg(long, value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
     /// How long a call may go unanswered; a candidate waits a quarter of its lease at most
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "1s")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = written(RedisConfig::default().timeout))]
     pub timeout: Duration,
     /// How long connecting may take
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "2s")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = written(RedisConfig::default().connect_timeout))]
     pub connect_timeout: Duration,
     /// The elections' namespace [default: the pod's, else "default"]
     #[arg(long, short = 'n', alias = "election-namespace", value_name = "NAME")]
     pub namespace: Option<String>,
     /// The longest lease in the namespace, and how long a Redis without its data grants none
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10s")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = written(DEFAULT_MAX_LEASE))]
     pub max_lease: Duration,
 }
 
@@ -91,11 +95,6 @@ impl Connection {
     pub fn namespace(&self) -> String {
         self.namespace.clone().unwrap_or_else(default_namespace)
     }
-
-    /// Starts a client. It needs a runtime.
-    pub fn client(&self) -> Result<Client, Error> {
-        Client::new(&self.redis(), &self.namespace(), self.max_lease)
-    }
 }
 
 /// How to take part in an election.
@@ -109,7 +108,7 @@ pub struct Candidate {
     #[arg(long)]
     pub id: Option<String>,
     /// How long the others wait for a leader that has gone silent; at least 500ms
-    #[arg(long, alias = "ttl", value_name = "DURATION", value_parser = duration, default_value = "5s")]
+    #[arg(long, alias = "ttl", value_name = "DURATION", value_parser = duration, default_value = written(DEFAULT_LEASE))]
     pub lease: Duration,
     /// The highest is preferred at the next election; -1000 to 1000
     #[arg(long, value_name = "NUMBER", default_value_t = 0, allow_negative_numbers = true)]
@@ -162,7 +161,7 @@ impl Candidate {
     /// The ConfigMap to publish, if any.
     pub fn configmap(&self) -> Option<String> {
         let by_default = !self.no_configmap && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
-        self.configmap.clone().or_else(|| by_default.then(|| format!("{}-leader", self.name)))
+        self.configmap.clone().or_else(|| by_default.then(|| crate::kube::default_name(&self.name)))
     }
 
     /// Binds `--http`. Do it first, so that a busy port fails before any claim.

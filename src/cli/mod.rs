@@ -20,6 +20,7 @@ use std::error::Error;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use tokio::signal::unix::{SignalKind, signal};
 
 /// How a verb ends: with an exit status, or with an error for the user to read.
 pub type Outcome<T = ExitCode> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -101,4 +102,15 @@ pub fn block_on<T>(future: impl Future<Output = Outcome<T>>) -> Outcome<T> {
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// Takes SIGTERM and SIGINT from now on, and gives a future that waits for one.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }

@@ -9,7 +9,6 @@ use axum::http::StatusCode;
 use clap::Parser;
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use kube::Api;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::candidacy::Candidacy;
 use super::{Outcome, flags};
@@ -78,7 +77,7 @@ pub fn main(args: Args) -> Outcome {
 }
 
 async fn serve(args: Args) -> Outcome<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = super::stop_signal()?;
     let (settings, namespace) = (args.settings()?, args.connection.namespace());
     let (admission, status) = (crate::http::bind(&args.webhook)?, crate::http::bind(&args.http)?);
     let kube = kube::Client::try_default().await?;
@@ -110,8 +109,7 @@ async fn serve(args: Args) -> Outcome<()> {
     let lead_until_stopped = async {
         tokio::select! {
             broken = operator::lead(&installation, candidacy.elector()) => broken?,
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            () = stop => {}
         }
         tokio::join!(candidacy.finish(), tokio::time::sleep(DRAIN));
         Ok(())
@@ -142,7 +140,7 @@ impl Args {
             #[command(flatten)]
             candidate: flags::Candidate,
         }
-        let configmap = format!("--configmap={}-leader", names::OPERATOR);
+        let configmap = format!("--configmap={}", crate::kube::default_name(names::OPERATOR));
         let mut candidate = Line::parse_from(["tenure", "--name", names::OPERATOR, &configmap]).candidate;
         candidate.id.clone_from(&self.id);
         candidate.lease = candidate.lease.min(self.connection.max_lease);

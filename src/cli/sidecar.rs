@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::candidacy::Candidacy;
 use super::{Outcome, flags, pod};
 use crate::http;
@@ -28,13 +26,7 @@ pub fn main(args: Args) -> Outcome {
     args.candidate.check(&args.connection)?;
     let listener = http::bind(args.candidate.http.as_deref().unwrap_or(DEFAULT_ADDRESS))?;
     super::block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let stop = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        };
+        let stop = super::stop_signal()?;
         let mut candidacy = Candidacy::start(&args.connection, &args.candidate)?;
         let sidecar = Sidecar::new(candidacy.elector().clone());
         candidacy.serve(listener, candidacy.status_routes().merge(sidecar.routes()))?;

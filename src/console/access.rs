@@ -51,9 +51,10 @@ impl Right<'_> {
 impl Access {
     /// Access by a new random token, and the link that opens the console at `address` with it. The token is in the
     /// fragment, which a browser does not send.
-    pub fn by_link(address: std::net::SocketAddr) -> Result<(Self, String), getrandom::Error> {
-        let token = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
-        Ok((Self::Token(token.as_str().into()), format!("http://{address}/#token={token}")))
+    pub fn by_link(address: std::net::SocketAddr) -> std::io::Result<(Self, String)> {
+        let token = Secret::random()?;
+        let link = format!("http://{address}/#token={}", token.expose());
+        Ok((Self::Token(token), link))
     }
 
     async fn identify(&self, token: Option<&str>) -> Result<Viewer, Refusal> {

@@ -10,7 +10,7 @@ use super::seat::Instruction;
 use super::ticket::{SeatHandle, Ticket};
 use super::{Activity, Builder, Client, Error, Leadership, Status, host_name};
 use crate::protocol::{Card, Patience, Term};
-use crate::store::{ConfigError, RedisConfig};
+use crate::store::{ConfigError, PRIORITIES, RedisConfig};
 
 /// What only an elector has to say about itself.
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl ElectorBuilder {
 
     /// Checks the settings, without a runtime and without connecting.
     pub fn check(&self) -> Result<(), ConfigError> {
-        if !(-1000..=1000).contains(&self.kind.priority) {
+        if !PRIORITIES.contains(&self.kind.priority) {
             return Err(ConfigError::Priority(self.kind.priority));
         }
         self.check_terms()

@@ -21,7 +21,8 @@ pub fn bind(address: &str) -> io::Result<TcpListener> {
         _ => TcpListener::bind(address),
     };
     let explain = |error: io::Error| {
-        io::Error::new(error.kind(), format!("cannot listen on {address}: {error}; give a free address, such as :9090"))
+        let remedy = "give a free address, such as :9090 or 127.0.0.1:9090";
+        io::Error::new(error.kind(), format!("cannot listen on {address}: {error}; {remedy}"))
     };
     let listener = listener.map_err(explain)?;
     listener.set_nonblocking(true)?;
@@ -29,7 +30,7 @@ pub fn bind(address: &str) -> io::Result<TcpListener> {
 }
 
 /// `/metrics`.
-pub fn metrics_route(registry: &Registry) -> Router {
+fn metrics_route(registry: &Registry) -> Router {
     let registry = registry.clone();
     let metrics = async move || match TextEncoder::new().encode_to_string(&registry.gather()) {
         Ok(text) => Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),

@@ -3,7 +3,14 @@
 mod notice;
 mod publisher;
 
+#[doc(hidden)]
+pub use notice::published_token;
 pub use publisher::ConfigMapPublisher;
+
+/// The name of an election's ConfigMap, unless another is given.
+pub fn default_name(election: &str) -> String {
+    format!("{election}-leader")
+}
 
 /// Whether Kubernetes accepts this as the name of a ConfigMap, or of most other objects.
 pub fn is_object_name(name: &str) -> bool {

@@ -19,14 +19,14 @@ pub(super) enum Notice {
 }
 
 /// The token in a ConfigMap, or 0.
-pub(super) fn token(data: &Data) -> u64 {
+pub fn published_token(data: &Data) -> u64 {
     data.get("token").and_then(|token| token.parse().ok()).unwrap_or(0)
 }
 
 impl Notice {
     /// The data to write in place of `data`, unless it says this already or tells of a later leadership.
     pub fn apply(&self, data: &Data) -> Option<Data> {
-        let stored = token(data);
+        let stored = published_token(data);
         let (id, token, since) = match self {
             Self::Leads(leader) => (&*leader.id, leader.token, Timestamp::try_from(leader.since).ok()),
             Self::Ended(token) => ("", *token, None),

@@ -130,9 +130,10 @@ impl ConfigMapPublisher {
         let cause = match timeout(CALL_TIMEOUT, self.swap(notice)).await {
             Ok(Ok(token)) => return Ok(token),
             Ok(Err(kube::Error::Api(status))) if status.code == 403 => format!(
-                "access is forbidden. Bind the service account to a Role in the namespace {namespace} with the rules \
-                 [{{apiGroups: [''], resources: [configmaps], verbs: [create]}}, \
-                 {{apiGroups: [''], resources: [configmaps], resourceNames: [{name}], verbs: [get, update]}}]"
+                "{}. If that is for lack of rights, bind the service account to a Role in the namespace {namespace} \
+                 with the rules [{{apiGroups: [''], resources: [configmaps], verbs: [create]}}, \
+                 {{apiGroups: [''], resources: [configmaps], resourceNames: [{name}], verbs: [get, update]}}]",
+                status.message
             ),
             Ok(Err(kube::Error::Api(status))) => status.message.clone(),
             Ok(Err(error)) => error.to_string(),
@@ -146,7 +147,7 @@ impl ConfigMapPublisher {
         loop {
             let stored = self.api.get_opt(&self.name).await?;
             let data = stored.as_ref().and_then(|stored| stored.data.clone()).unwrap_or_default();
-            let token = notice::token(&data);
+            let token = notice::published_token(&data);
             let data = notice.and_then(|notice| notice.apply(&data));
             let written = match stored {
                 _ if data.is_none() => return Ok(token),

@@ -1,22 +1,21 @@
-//! The operator's ways with the API server: bounded calls, compact copies of watched objects, and retries.
+//! Calls to the API server: their bounds, and their errors.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{Debug, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use axum::http::{Request, Response};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Resource, ResourceExt};
-use serde::de::DeserializeOwned;
+use kube::ResourceExt;
+use kube::client::Body;
 use tokio::sync::Semaphore;
 
 use super::names::MANAGED_BY;
 
 /// Why a step failed, for the log or for a condition.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Selects the pods that run, or still may.
+pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -27,11 +26,18 @@ pub fn bounded(client: &kube::Client, calls: usize) -> kube::Client {
         let (inner, permits) = (inner.clone(), permits.clone());
         async move {
             let _permit = permits.acquire().await?;
-            let response = tokio::time::timeout(CALL_TIMEOUT, inner.send(request)).await;
+            let response = tokio::time::timeout(CALL_TIMEOUT, exchange(&inner, request)).await;
             Ok::<_, Failure>(response.map_err(|_| "the API server did not answer in time")??)
         }
     });
     kube::Client::new(service, client.default_namespace())
+}
+
+/// Waits for the whole answer, unless it is a watch's, which has no end.
+async fn exchange(client: &kube::Client, request: Request<Body>) -> kube::Result<Response<Body>> {
+    let watches = request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
+    let (head, body) = client.send(request).await?.into_parts();
+    Ok(Response::from_parts(head, if watches { body } else { body.collect_bytes().await?.into() }))
 }
 
 /// The metadata of an object that the operator makes.
@@ -68,120 +74,27 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
     }
 }
 
-/// Selects the objects of one name, which RBAC can allow where it forbids the others.
-pub fn named(name: &str) -> watcher::Config {
-    watcher::Config::default().fields(&format!("metadata.name={name}"))
-}
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::ConfigMap;
+    use tokio::io::AsyncWriteExt;
 
-/// A namespace and a name.
-pub type Key = (String, String);
+    use super::*;
 
-/// What a [`Mirror`] has dropped or gained. An update is one of each.
-pub type Changes<T> = Vec<(Key, Arc<T>)>;
-
-/// A watched set of objects, each reduced to the little that the operator needs of it.
-pub struct Mirror<K, T> {
-    events: BoxStream<'static, watcher::Result<watcher::Event<K>>>,
-    reduce: fn(K) -> Option<T>,
-    items: BTreeMap<Key, Arc<T>>,
-    /// During a listing, the keys that it has not shown yet.
-    unlisted: BTreeSet<Key>,
-    complete: bool,
-}
-
-impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static, T: PartialEq> Mirror<K, T> {
-    /// Starts watching. An object that `reduce` makes nothing of counts as absent.
-    pub fn new(api: Api<K>, config: watcher::Config, reduce: fn(K) -> Option<T>) -> Self {
-        let events = watcher(api, config.page_size(100)).default_backoff().boxed();
-        Self { events, reduce, items: BTreeMap::new(), unlisted: BTreeSet::new(), complete: false }
-    }
-
-    /// Waits for a change, or for the end of a listing. Cancel-safe.
-    pub async fn changed(&mut self) -> Changes<T> {
-        let key = |object: &K| (object.namespace().unwrap_or_default(), object.name_any());
-        loop {
-            let changes = match self.events.next().await.expect("a watcher never ends") {
-                Ok(watcher::Event::Init) => {
-                    self.unlisted = self.items.keys().cloned().collect();
-                    continue;
-                }
-                Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => {
-                    self.set(key(&object), (self.reduce)(object))
-                }
-                Ok(watcher::Event::Delete(object)) => self.set(key(&object), None),
-                Ok(watcher::Event::InitDone) => {
-                    self.complete = true;
-                    return std::mem::take(&mut self.unlisted)
-                        .into_iter()
-                        .flat_map(|key| self.set(key, None))
-                        .collect();
-                }
-                Err(error) => {
-                    tracing::warn!("a watch failed, and will resume: {error}");
-                    continue;
-                }
-            };
-            if !changes.is_empty() {
-                return changes;
-            }
-        }
-    }
-
-    fn set(&mut self, key: Key, item: Option<T>) -> Changes<T> {
-        self.unlisted.remove(&key);
-        if self.items.get(&key).map(|old| &**old) == item.as_ref() {
-            return Vec::new();
-        }
-        let new = item.map(Arc::new);
-        let old = match &new {
-            Some(new) => self.items.insert(key.clone(), new.clone()),
-            None => self.items.remove(&key),
+    #[tokio::test]
+    async fn a_call_whose_answer_stalls_halfway_times_out() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = kube::Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        let configmaps = kube::Api::<ConfigMap>::default_namespaced(bounded(&config.try_into().unwrap(), 1));
+        let stall = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            stream.readable().await.unwrap();
+            stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{").await.unwrap();
+            tokio::time::sleep(CALL_TIMEOUT * 4).await;
         };
-        old.into_iter().chain(new).map(|item| (key.clone(), item)).collect()
-    }
-
-    /// Whether the first listing has ended. Until then, absence means nothing.
-    pub fn is_complete(&self) -> bool {
-        self.complete
-    }
-
-    /// One object.
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&Arc<T>> {
-        self.items.get(&(namespace.into(), name.into()))
-    }
-
-    /// The objects of one namespace, by name. Those of the cluster are in `""`.
-    pub fn within<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = (&'a String, &'a Arc<T>)> {
-        let range = (namespace.to_owned(), String::new())..(format!("{namespace}\0"), String::new());
-        self.items.range(range).map(|((_, name), item)| (name, item))
-    }
-}
-
-/// Paces a loop: a rest after success, and growing pauses after failures, each of which is logged once.
-#[derive(Default)]
-pub struct Pace {
-    failures: u32,
-    logged: String,
-}
-
-impl Pace {
-    /// How long to wait, unless something changes first.
-    pub fn after(&mut self, what: impl Display, outcome: Result<(), Failure>, rest: Duration) -> Duration {
-        let pause = match outcome {
-            Ok(()) => {
-                *self = Self::default();
-                rest
-            }
-            Err(failure) => {
-                let message = explain(&*failure);
-                if message != self.logged {
-                    tracing::warn!("cannot {what}, and will try again: {message}");
-                }
-                *self = Self { failures: self.failures + 1, logged: message };
-                rest.min(Duration::from_millis(100) * 2u32.pow(self.failures.min(8)))
-            }
-        };
-        // Loops that started together drift apart.
-        pause.mul_f64(0.75 + fastrand::f64() / 4.0)
+        tokio::select! {
+            () = stall => panic!("the call is still waiting"),
+            answer = configmaps.get("any") => assert!(answer.unwrap_err().to_string().contains("in time")),
+        }
     }
 }

@@ -9,8 +9,10 @@ pub mod controller;
 pub mod credentials;
 pub mod election;
 pub mod inject;
+pub mod mirror;
 pub mod names;
 pub mod owners;
+mod pace;
 pub mod settings;
 mod shared_secret;
 pub mod uninstall;
@@ -23,6 +25,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 
 use self::api::Failure;
+use crate::kube::{default_name, published_token};
 use crate::{Elector, RedisConfig, State};
 
 /// How often a replica without Redis asks the API server whether another has taken over.
@@ -84,15 +87,9 @@ async fn superseded(installation: &Installation, elector: &Elector, token: u64) 
     let in_api = async {
         let configmaps = Api::<ConfigMap>::namespaced(installation.kube.clone(), &installation.namespace);
         loop {
-            let data = configmaps
-                .get(&format!("{}-leader", names::OPERATOR))
-                .await
-                .ok()
-                .and_then(|map| map.data)
-                .unwrap_or_default();
-            let later =
-                data.get("token").and_then(|token| token.parse().ok()).is_some_and(|theirs: u64| theirs > token);
-            if later && data.get("leader") != Some(&installation.id) {
+            let published = configmaps.get(&default_name(names::OPERATOR)).await;
+            let data = published.ok().and_then(|map| map.data).unwrap_or_default();
+            if published_token(&data) > token && data.get("leader") != Some(&installation.id) {
                 return;
             }
             tokio::time::sleep(SUCCESSOR_EVERY).await;

@@ -85,7 +85,7 @@ pub async fn chain(
 
 /// Chains looked up a moment ago, by namespace and nearest owner's UID.
 #[derive(Default)]
-pub struct Recent(Mutex<HashMap<super::api::Key, (Instant, Vec<Owner>)>>);
+pub struct Recent(Mutex<HashMap<super::mirror::Key, (Instant, Vec<Owner>)>>);
 
 impl Recent {
     /// Like [`chain`], but spares the API server when a controller makes several pods.

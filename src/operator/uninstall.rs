@@ -4,11 +4,8 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 
-use super::api::Failure;
+use super::api::{Failure, UNFINISHED};
 use super::names::INJECTED;
-
-/// Selects the pods that run, or still may.
-pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 /// Fails, and lists them, while injected pods run.
 pub async fn check(client: kube::Client) -> Result<(), Failure> {

@@ -1,8 +1,9 @@
 //! How to reach Redis, and the limits on what users may ask for.
 
-use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{fmt, io};
 
 /// The shortest lease. Below it, a busy machine cannot stop the work within the lease's last part.
 pub const MIN_LEASE: Duration = Duration::from_millis(500);
@@ -10,11 +11,22 @@ pub const MIN_LEASE: Duration = Duration::from_millis(500);
 pub const MAX_LEASE: Duration = Duration::from_hours(24);
 const MAX_TEXT_BYTES: usize = 253;
 
+/// The priorities that a candidate may have.
+pub const PRIORITIES: RangeInclusive<i16> = -1000..=1000;
+
 /// Text that `Debug` does not show: a password, or a URL that may hold one.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
 impl Secret {
+    /// 192 random bits, in hexadecimal.
+    pub fn random() -> io::Result<Self> {
+        let mut bytes = [0; 24];
+        getrandom::fill(&mut bytes)
+            .map_err(|error| io::Error::other(format!("the system gave no random bytes: {error}")))?;
+        Ok(Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect()))
+    }
+
     /// The text itself.
     pub fn expose(&self) -> &str {
         &self.0

@@ -17,7 +17,9 @@ mod target;
 pub mod testimony;
 mod witnesses;
 
-pub use config::{ConfigError, MAX_LEASE, MIN_LEASE, RedisConfig, Secret, check_lease, check_max_lease, check_text};
+pub use config::{
+    ConfigError, MAX_LEASE, MIN_LEASE, PRIORITIES, RedisConfig, Secret, check_lease, check_max_lease, check_text,
+};
 pub use fault::Fault;
 pub use init::initialise;
 pub use keys::{COMMANDS, Channel, Keys, acl_rules};

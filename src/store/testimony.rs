@@ -50,21 +50,47 @@ async fn of_member(
         .ok_or_else(|| Fault::new("some slots have no primary; assign them all, as `redis-cli --cluster fix` does"))
 }
 
-/// Reads `CLUSTER NODES`. With `by_name`, as TLS needs, a member that announces a host name goes by it.
-///
-/// A member that knows no owner for some slot may not know all the witnesses, so it has nothing to say.
+/// One line of `CLUSTER NODES`.
+pub struct Member<'a> {
+    /// Where it is.
+    pub address: Address,
+    flags: &'a str,
+    term: &'a str,
+    slots: Vec<&'a str>,
+}
+
+impl<'a> Member<'a> {
+    /// Reads a line from the server at `dialled`. With `by_name`, as TLS needs, a member that announces a host name
+    /// goes by it.
+    pub fn read(line: &'a str, dialled: &Address, by_name: bool) -> Option<Self> {
+        let columns: Vec<_> = line.split(' ').collect();
+        let [_, endpoint, flags, _, _, _, term, _, ref slots @ ..] = columns[..] else { return None };
+        let (ip, port) = endpoint.split('@').next()?.rsplit_once(':')?;
+        let name = endpoint.split(',').nth(1).filter(|name| by_name && !name.is_empty());
+        // A member that has met no other does not know its own address.
+        let host = name.unwrap_or(if flags.contains("myself") && ip.is_empty() { &dialled.host } else { ip });
+        Some(Self {
+            address: Address { host: host.to_owned(), port: port.parse().ok()? },
+            flags,
+            term,
+            slots: slots.into(),
+        })
+    }
+
+    /// Whether it has this flag.
+    pub fn is(&self, flag: &str) -> bool {
+        self.flags.split(',').any(|own| own == flag)
+    }
+}
+
+/// Reads `CLUSTER NODES`. A member that knows no owner for some slot may not know all the witnesses, so it has nothing
+/// to say.
 fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Option<Testimony<Address>> {
     let (mut witness, mut owner, mut witnesses, mut retired) = (None, None, Vec::new(), Vec::new());
     let mut assigned = 0;
     for line in table.lines() {
-        let columns: Vec<_> = line.split(' ').collect();
-        let [_, endpoint, flags, _, _, _, term, _, slots @ ..] = &columns[..] else { return None };
-        let (ip, port) = endpoint.split('@').next()?.rsplit_once(':')?;
-        let name = endpoint.split(',').nth(1).filter(|name| by_name && !name.is_empty());
-        let myself = flags.contains("myself");
-        // A member that has met no other does not know its own address.
-        let host = name.unwrap_or(if myself && ip.is_empty() { &dialled.host } else { ip });
-        let address = Address { host: host.to_owned(), port: port.parse().ok()? };
+        let member = Member::read(line, dialled, by_name)?;
+        let Member { address, term, slots, .. } = &member;
         let ranges = || {
             slots.iter().filter_map(|range| {
                 let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -77,11 +103,11 @@ fn read_table(table: &str, dialled: &Address, slot: u16, by_name: bool) -> Optio
         assigned += ranges().map(|range| range.len()).sum::<usize>();
         if ranges().next().is_some() {
             witnesses.push(address.clone());
-        } else if flags.contains("master") && !flags.contains("noaddr") && !flags.contains("handshake") {
+        } else if member.is("master") && !member.is("noaddr") && !member.is("handshake") {
             retired.push(address.clone());
         }
-        if myself {
-            witness = Some(address);
+        if member.is("myself") {
+            witness = Some(member.address);
         }
     }
     let (primary, term) = owner.filter(|_| assigned == SLOTS)?;

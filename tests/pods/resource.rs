@@ -83,13 +83,16 @@ fn work_that_keeps_failing_is_reported() {
 }
 
 #[test]
-fn two_workloads_that_share_a_name_by_accident_are_reported() {
+fn two_workloads_that_share_a_name_by_accident_are_reported_until_they_part() {
     let ns = Namespace::new("shared");
     let mut stateful = ns.deployment("other", 1, &[]);
     (stateful["kind"], stateful["metadata"]["name"]) = (json!("StatefulSet"), json!("app"));
     ns.apply(stateful);
     ns.apply(ns.deployment("app", 1, &[]));
     warned(&ns, "NameShared", &["Deployment app", "StatefulSet app", "tenure.dev/name"]);
+    let renamed = json!({"metadata": {"annotations": {"tenure.dev/name": "apart"}}});
+    ns.patch("deployments", "app", json!({"spec": {"template": renamed}}));
+    cleared(&ns, "NameShared");
 }
 
 #[test]

@@ -138,7 +138,7 @@ export class Rig {
 
   /** Starts a console, or the demo with one. Its `match` is the link. */
   console(words = ["console", "--http", "127.0.0.1:0"]) {
-    return this.start([TENURE, ...words], /http:\S+#token=\w{32}/);
+    return this.start([TENURE, ...words], /http:\S+#token=\w{48}/);
   }
 
   /**

@@ -35,7 +35,6 @@ spec:
           # As variables, so that admin verbs need no flags under `kubectl exec`.
           env:
             {{- include "tenure.redisEnv" . | nindent 12 }}
-            - {name: PATH, value: /}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: metrics, containerPort: 8080}

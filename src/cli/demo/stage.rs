@@ -38,10 +38,9 @@ pub struct Stage {
 impl Stage {
     /// An empty stage.
     pub fn new() -> Outcome<Self> {
-        let random = || getrandom::u64().map_err(|error| error.to_string());
         let stage = Self {
             port: TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port(),
-            password: format!("{:016x}{:016x}", random()?, random()?),
+            password: crate::Secret::random()?.expose().into(),
             redis: None,
             candidates: BTreeMap::new(),
             home: tempfile::Builder::new()

@@ -32,22 +32,27 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// No findings yet, on this node.
     pub fn of(node: String) -> Self {
         Self { node, list: Vec::new(), identity: None }
     }
 
+    /// Notes that something is in order.
     pub fn ok(&mut self, topic: &'static str, fact: impl Into<String>) {
         self.add(Grade::Ok, topic, fact.into(), "");
     }
 
+    /// Notes a [`Grade::Warn`].
     pub fn warn(&mut self, topic: &'static str, fact: impl Into<String>, remedy: &str) {
         self.add(Grade::Warn, topic, fact.into(), remedy);
     }
 
+    /// Notes a [`Grade::Fail`].
     pub fn fail(&mut self, topic: &'static str, fact: impl Into<String>, remedy: &str) {
         self.add(Grade::Fail, topic, fact.into(), remedy);
     }
 
+    /// Notes a [`Grade::Unsound`].
     pub fn unsound(&mut self, topic: &'static str, fact: impl Into<String>, remedy: &str) {
         self.add(Grade::Unsound, topic, fact.into(), remedy);
     }
@@ -87,6 +92,7 @@ impl Report {
         self.0.iter().filter(|node| node.worst() < Grade::Fail).count()
     }
 
+    /// Whether elections can be held, and safely.
     pub fn works(&self) -> bool {
         self.usable() >= majority(self.0.len()) && self.0.iter().all(|node| node.worst() < Grade::Unsound)
     }

@@ -10,6 +10,7 @@ use crate::store::{Address, Fault, Kind, Node, Session, testimony};
 
 const LIST_THEM: &str = "list each Sentinel once, by an address of its own";
 
+/// Asks each witness, and notes where they disagree or are too few.
 pub async fn examine(node: &Node, session: Option<&Session>, findings: &mut Findings) {
     let (target, elected) = (node.target(), session.and_then(Session::authority));
     let topic = match &target.kind {

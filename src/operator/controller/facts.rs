@@ -9,9 +9,9 @@ use kube::api::PartialObjectMeta;
 use kube::runtime::watcher;
 use kube::{Api, ResourceExt};
 
-use crate::operator::api::{Key, Mirror};
+use crate::operator::api::UNFINISHED;
 use crate::operator::election::Election;
-use crate::operator::uninstall::UNFINISHED;
+use crate::operator::mirror::{Key, Mirror};
 use crate::operator::{names, owners};
 
 /// Everything that one election's worker needs from the API server.

@@ -3,7 +3,7 @@
 use prometheus::{IntGaugeVec, Opts, Registry};
 
 use super::traps::TRAPS;
-use crate::operator::api::Key;
+use crate::operator::mirror::Key;
 
 const GAUGES: [(&str, &str); 4] = [
     ("tenure_election_has_leader", "Whether somebody leads."),

@@ -10,8 +10,9 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::facts::Facts;
-use crate::operator::api::{self, Key};
+use crate::operator::api;
 use crate::operator::election::{Election, ElectionSpec};
+use crate::operator::mirror::Key;
 use crate::operator::names::{ELECT, NAME};
 use crate::operator::owners::{self, Found};
 
@@ -43,7 +44,7 @@ impl<'a> Lifecycle<'a> {
         Api::namespaced(self.client.clone(), &self.key.0)
     }
 
-    /// Makes the workload of every live pod an owner of the Election.
+    /// Makes the workload of every live pod an owner of the Election, and lets go of one that has left it.
     async fn adopt(&mut self, election: Option<&Election>, facts: &Facts) -> kube::Result<()> {
         let known = election.map_or(&[][..], Election::owner_references);
         let mut workloads = known.to_vec();
@@ -69,9 +70,17 @@ impl<'a> Lifecycle<'a> {
                 }
             }
         }
+        let is_idle = |owner: &&OwnerReference| !topmost.is_empty() && !topmost.values().any(|uid| *uid == owner.uid);
+        for owner in known.iter().filter(is_idle) {
+            if let Found::Object(workload) = owners::find(self.client, &self.key.0, owner).await?
+                && !asks_for(&workload.data["spec"], &owner.name, &self.key.1)
+            {
+                workloads.retain(|other| other != owner);
+            }
+        }
         self.topmost = topmost;
         match election {
-            _ if workloads.len() == known.len() => Ok(()),
+            _ if workloads == known => Ok(()),
             Some(election) => {
                 let patch =
                     json!({"metadata": {"resourceVersion": election.resource_version(), "ownerReferences": workloads}});

@@ -10,9 +10,9 @@ use kube::{Api, Resource};
 
 use super::events::event;
 use crate::operator::Installation;
-use crate::operator::api::{Mirror, unless_stale};
+use crate::operator::api::{UNFINISHED, unless_stale};
+use crate::operator::mirror::Mirror;
 use crate::operator::names::{ELECT, INJECTED};
-use crate::operator::uninstall::UNFINISHED;
 
 const NOTE: &str = "This pod asks to be elected but runs unguarded: it was made before tenure was installed, was labelled \
     afterwards, or is in tenure's own namespace. Put the label on its pod template, in another namespace than tenure's, \

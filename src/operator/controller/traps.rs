@@ -40,11 +40,12 @@ pub fn find(facts: &Facts, history: &[Record], now: SystemTime) -> [Option<Strin
 fn failing_work(facts: &Facts, history: &[Record], now: SystemTime) -> Option<String> {
     let at = |micros| UNIX_EPOCH + Duration::from_micros(micros);
     let age = |micros| now.duration_since(at(micros)).unwrap_or_default();
-    // A Job's work is meant to end.
-    let is_job = facts.pods.values().any(|pod| pod.controller.as_ref().is_some_and(|owner| owner.kind == "Job"));
+    // A Job's work is meant to end, and between two runs its pods may be gone.
+    let of_job = facts.pods.values().any(|pod| pod.controller.as_ref().is_some_and(|owner| owner.kind == "Job"));
+    let may_end = of_job || facts.pods.is_empty();
     let failed = |record: &&Record| {
         let brief = at(record.until) < at(record.start) + STEADY;
-        record.reason == Some(Ending::WorkExited) && if is_job { record.status != Some(0) } else { brief }
+        record.reason == Some(Ending::WorkExited) && if may_end { record.status != Some(0) } else { brief }
     };
     let current = history.first().filter(|record| record.reason.is_none());
     let failures: Vec<_> = history[usize::from(current.is_some())..].iter().take_while(failed).collect();
@@ -91,9 +92,13 @@ mod tests {
 
     /// Each leadership is its start and its length in seconds, counted back from now, and how it ended.
     fn is_failing(leaderships: &[(u64, u64, Option<Ending>)]) -> bool {
+        is_failing_with(1, leaderships)
+    }
+
+    fn is_failing_with(status: u8, leaderships: &[(u64, u64, Option<Ending>)]) -> bool {
         let record = |&(ago, length, reason): &(u64, u64, _)| {
             let (start, until) = ((NOW - ago) * 1_000_000, (NOW - ago + length) * 1_000_000);
-            Record { token: start, id: "pod".into(), start, until, reason, status: Some(1), by: None }
+            Record { token: start, id: "pod".into(), start, until, reason, status: Some(status), by: None }
         };
         let history: Vec<_> = leaderships.iter().map(record).collect();
         failing_work(&Facts::default(), &history, UNIX_EPOCH + Duration::from_secs(NOW)).is_some()
@@ -108,5 +113,10 @@ mod tests {
         assert!(!is_failing(&[exit(200), exit(210)]));
         assert!(!is_failing(&[exit(200), (205, 1, Some(Ending::Released)), exit(210), exit(220)]));
         assert!(!is_failing(&[exit(2000), exit(2010), exit(2020)]));
+    }
+
+    #[test]
+    fn jobs_that_succeed_and_leave_no_pod_are_not_failing() {
+        assert!(!is_failing_with(0, &[60, 120, 180].map(|ago| (ago, 1, Some(Ending::WorkExited)))));
     }
 }

@@ -18,12 +18,14 @@ use super::facts::Facts;
 use super::lifecycle::Lifecycle;
 use super::status::Knowledge;
 use super::{events, leader};
-use crate::kube::ConfigMapPublisher;
+use crate::kube::{ConfigMapPublisher, default_name};
 use crate::operator::Installation;
-use crate::operator::api::{Failure, Key, Pace, unless_stale};
+use crate::operator::api::{Failure, unless_stale};
 use crate::operator::credentials::Problems;
 use crate::operator::election::Election;
+use crate::operator::mirror::Key;
 use crate::operator::names::{LEADER, ROLE};
+use crate::operator::pace::Pace;
 use crate::protocol::Hold;
 use crate::{Client, Observer, Status};
 
@@ -103,6 +105,10 @@ impl Worker {
             wrong.sort_by_key(|(_, pod)| !pod.labelled);
             let mut outcome = Ok(());
             for (name, pod) in wrong {
+                // The leader may have changed while an earlier pod was being patched.
+                if !pod.labelled && (outcome.is_err() || status.has_changed().unwrap_or(false)) {
+                    break;
+                }
                 outcome = outcome.and(Box::pin(self.label(name, &pod.uid, !pod.labelled)).await);
             }
             tokio::select! {
@@ -125,7 +131,7 @@ impl Worker {
             let owner = owner_in(&facts.borrow_and_update());
             let publish = async {
                 let Some(owner) = owner.clone() else { return std::future::pending().await };
-                let (client, name) = (self.installation.kube.clone(), format!("{}-leader", self.key.1));
+                let (client, name) = (self.installation.kube.clone(), default_name(&self.key.1));
                 let publisher = ConfigMapPublisher::new(client, &self.key.0, name).owner(owner);
                 Box::pin(publisher.follow_leader(status.clone())).await
             };

@@ -7,6 +7,7 @@ use redis::aio::MultiplexedConnection;
 
 use crate::operator::api::Failure;
 use crate::operator::settings::USER_PREFIX;
+use crate::store::testimony::Member;
 use crate::store::{Address, Kind, RedisConfig, Target};
 
 type Users = BTreeMap<String, Vec<String>>;
@@ -17,12 +18,14 @@ pub struct Acl {
     users: Users,
     /// What `ACL LIST` said on each server just after it was given `users`.
     listings: HashMap<Address, Vec<String>>,
+    /// The failures of a minority that the log has been told of.
+    logged: String,
 }
 
 impl Acl {
     /// Needs a user that may run `ACL`.
     pub fn new(redis: RedisConfig) -> Self {
-        Self { redis, users: Users::new(), listings: HashMap::new() }
+        Self { redis, users: Users::new(), listings: HashMap::new(), logged: String::new() }
     }
 
     /// Defines `users` wherever they may differ, and deletes those of other namespaces. Fails unless a majority of the servers has them.
@@ -42,7 +45,14 @@ impl Acl {
                 Err(failure) => failures.push(format!("{server}: {failure}")),
             }
         }
-        if failures.len() * 2 < total { Ok(()) } else { Err(failures.join("; ").into()) }
+        let (enough, failures) = (failures.len() * 2 < total, failures.join("; "));
+        if !enough {
+            return Err(failures.into());
+        }
+        if std::mem::replace(&mut self.logged, failures) != self.logged && !self.logged.is_empty() {
+            tracing::warn!("cannot give every Redis server its users, and will try again: {}", self.logged);
+        }
+        Ok(())
     }
 
     async fn apply_to_target(&self, target: &Target) -> Vec<(Address, Result<Vec<String>, Failure>)> {
@@ -115,19 +125,9 @@ impl Acl {
     async fn ask_member(&self, target: &Target, member: &Address) -> Result<Vec<Address>, Failure> {
         let mut connection = connect(&self.redis, target, member).await?;
         let nodes: String = redis::cmd("CLUSTER").arg("NODES").query_async(&mut connection).await?;
-        Ok(nodes.lines().filter_map(|line| cluster_member(line, member)).collect())
+        let members = nodes.lines().filter_map(|line| Member::read(line, member, target.tls));
+        Ok(members.filter(|member| !member.is("fail") && !member.is("noaddr")).map(|member| member.address).collect())
     }
-}
-
-/// Reads `ID IP:PORT@BUS[,HOSTNAME[,…]] FLAGS …`, unless that member has failed.
-fn cluster_member(line: &str, asked: &Address) -> Option<Address> {
-    let mut words = line.split(' ').skip(1);
-    let ((address, rest), flags) = (words.next()?.split_once('@')?, words.next()?);
-    let (ip, port) = address.rsplit_once(':')?;
-    let host =
-        [rest.split(',').nth(1).unwrap_or_default(), ip, &asked.host].into_iter().find(|host| !host.is_empty())?;
-    let alive = !flags.split(',').any(|flag| ["fail", "noaddr"].contains(&flag));
-    alive.then_some(Address { host: host.into(), port: port.parse().ok()? })
 }
 
 async fn connect(login: &RedisConfig, target: &Target, server: &Address) -> Result<MultiplexedConnection, Failure> {

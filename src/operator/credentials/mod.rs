@@ -18,8 +18,10 @@ use tokio::sync::watch;
 pub use self::acl::Acl;
 pub use self::vault::{Tenant, Vault};
 use super::Installation;
-use super::api::{self, Failure, Mirror, Pace};
+use super::api::{self, Failure};
+use super::mirror::{Mirror, named};
 use super::names::{CREDENTIALS, OPERATOR};
+use super::pace::Pace;
 use super::settings::{Access, Login, key, user};
 use super::shared_secret::Data;
 use crate::store::{RedisConfig, Target};
@@ -97,7 +99,7 @@ impl<'a> Credentials<'a> {
             namespaces: Mirror::new(Api::all(client.clone()), watcher::Config::default(), |namespace: Namespace| {
                 Some(Lifetime { uid: namespace.metadata.uid?, ending: namespace.metadata.deletion_timestamp.is_some() })
             }),
-            secrets: Mirror::new(Api::all(client.clone()), api::named(CREDENTIALS), |secret: Secret| {
+            secrets: Mirror::new(Api::all(client.clone()), named(CREDENTIALS), |secret: Secret| {
                 Some(api::is_managed(&secret).then(|| secret.data.unwrap_or_default()))
             }),
             vault: installation.vault.clone(),

@@ -99,7 +99,5 @@ impl Vault {
 }
 
 fn password() -> Result<String, Failure> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| format!("the system gave no random bytes: {error}"))?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(crate::Secret::random()?.expose().into())
 }

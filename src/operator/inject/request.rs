@@ -11,6 +11,7 @@ use crate::elector::DEFAULT_LEASE;
 use crate::operator::names::{self, NAME};
 use crate::operator::owners::Owner;
 use crate::operator::settings::Settings;
+use crate::store::{MIN_LEASE, PRIORITIES};
 
 pub(super) const CONTAINER: &str = "tenure.dev/container";
 pub(super) const MODE: &str = "tenure.dev/mode";
@@ -19,8 +20,6 @@ const LEASE: &str = "tenure.dev/lease";
 const PRIORITY: &str = "tenure.dev/priority";
 const KNOWN: [&str; 6] = [NAME, CONTAINER, LEASE, PORT, PRIORITY, MODE];
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
-
-const MIN_LEASE: Duration = Duration::from_millis(500);
 
 /// How a pod is guarded.
 #[derive(Clone, Copy)]
@@ -74,7 +73,7 @@ impl<'a> Request<'a> {
             election: election(annotations.get(NAME), owners)?,
             lease: lease.unwrap_or(DEFAULT_LEASE.min(settings.max_lease)),
             priority: annotations.parse(PRIORITY, "a whole number from -1000 to 1000", |text| {
-                text.parse().ok().filter(|priority| (-1000..=1000).contains(priority))
+                text.parse().ok().filter(|priority| PRIORITIES.contains(priority))
             })?,
             port,
             container: [CONTAINER, DEFAULT_CONTAINER].into_iter().find_map(|key| Some((key, annotations.get(key)?))),

@@ -13,8 +13,10 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use super::keyring::Keyring;
-use crate::operator::api::{self, Failure, Mirror, Pace};
+use crate::operator::api::{self, Failure};
+use crate::operator::mirror::{Mirror, named};
 use crate::operator::names::OPERATOR;
+use crate::operator::pace::Pace;
 use crate::operator::shared_secret;
 
 const SECRET: &str = "tenure-webhook";
@@ -46,8 +48,8 @@ impl Trust {
 
     /// Runs until dropped.
     pub async fn keep(self) -> Infallible {
-        let mut secret = Mirror::new(self.secrets.clone(), api::named(SECRET), |secret| secret.data);
-        let mut configuration = Mirror::new(self.configurations.clone(), api::named(CONFIGURATION), |all| all.webhooks);
+        let mut secret = Mirror::new(self.secrets.clone(), named(SECRET), |secret| secret.data);
+        let mut configuration = Mirror::new(self.configurations.clone(), named(CONFIGURATION), |all| all.webhooks);
         let mut pace = Pace::default();
         loop {
             let pause = pace.after("set up the webhook's certificate", self.step().await, Duration::from_hours(1));
