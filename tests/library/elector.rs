@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use futures_util::future::try_join;
 use tenure::{Elector, Error, Loss, State};
 
 use crate::support::{Proxy, Redis};
@@ -205,7 +206,7 @@ async fn a_damaged_board_keeps_no_other_election_from_its_leader() {
     tokio::select! {
         biased;
         _ = damaged.campaign() => panic!("it led without having read the orders"),
-        both = soon(async { tokio::try_join!(before.campaign(), after.campaign()) }) => _ = both.unwrap(),
+        both = soon(try_join(before.campaign(), after.campaign())) => drop(both.unwrap()),
     }
     let errors: String = redis.query(&["INFO", "errorstats"]);
     assert!(errors.contains("WRONGTYPE"), "the damaged board was never visited: {errors}");

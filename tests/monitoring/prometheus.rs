@@ -1,15 +1,13 @@
 //! A real Prometheus of a test's own.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::net::TcpStream;
 use std::process::Command;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Process, replica};
+use crate::support::{Process, http, replica};
 
 /// One series of an answer.
 pub struct Series {
@@ -40,10 +38,8 @@ impl Prometheus {
     pub fn api(&self, path: &str, parameters: &[(&str, &str)]) -> Value {
         let pair = |(key, value): &(&str, &str)| format!("{key}={}", utf8_percent_encode(value, NON_ALPHANUMERIC));
         let query = parameters.iter().map(pair).collect::<Vec<_>>().join("&");
-        let mut socket = TcpStream::connect(&self.address).unwrap();
-        socket.write_all(format!("GET /api/v1/{path}?{query} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
-        let answer = std::io::read_to_string(socket).unwrap();
-        let mut body: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).expect(&answer);
+        let (_, answer) = http::get(&self.address, &format!("/api/v1/{path}?{query}"));
+        let mut body: Value = serde_json::from_str(&answer).expect(&answer);
         assert_eq!(body["status"], "success", "{parameters:?}: {body}");
         body["data"].take()
     }

@@ -1,12 +1,10 @@
 //! The stage of most tests: one Redis, one name and one journal.
 
 use std::process::Command;
-use std::time::Duration;
 
-use tenure::Client;
 use tenure::protocol::{Ending, Hold};
 
-use crate::support::replica::{self, LEASE, NAME, NAMESPACE, Replica};
+use crate::support::replica::{self, NAME, Replica};
 use crate::support::work::{Journal, Span};
 use crate::support::{Redis, eventually};
 
@@ -54,22 +52,16 @@ impl Election {
     }
 
     pub fn pause(&self, paused: bool) {
-        self.with_client(async |client| client.hold(NAME, Hold::Manual, paused, "a test").await.unwrap());
+        self.redis.with_client(async |client| client.hold(NAME, Hold::Manual, paused, "a test").await.unwrap());
     }
 
     /// How the history says that this leadership ended.
     pub fn ending(&self, span: &Span) -> (Ending, Option<u8>) {
         eventually("the history has an ending", || {
-            let history = self.with_client(async |client| client.inspect(NAME).await.unwrap().history);
+            let history = self.redis.with_client(async |client| client.inspect(NAME).await.unwrap().history);
             let record = history.into_iter().find(|record| record.token == span.token)?;
             Some((record.reason?, record.status))
         })
-    }
-
-    fn with_client<T>(&self, call: impl AsyncFnOnce(Client) -> T) -> T {
-        let redis = tenure::RedisConfig { timeout: Duration::from_secs(10), ..self.redis.url().as_str().into() };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async { call(Client::new(&redis, NAMESPACE, LEASE).unwrap()).await })
     }
 }
 

@@ -1,6 +1,5 @@
 //! A sidecar, and an application that asks it and believes each answer for as long as it may.
 
-use std::io::Read;
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -8,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, Process, eventually, free_port, tenure, until};
+use crate::support::{PATIENCE, Process, eventually, free_port, http, tenure, until};
 
 /// A lease that a loaded machine keeps, and that a test can wait out.
 pub const LEASE: Duration = Duration::from_secs(3);
@@ -62,12 +61,9 @@ impl Replica {
         (leader, standby)
     }
 
-    /// Sends a request in HTTP/1.0, whose answer is not chunked.
+    /// Sends a request.
     pub fn open(&self, path: &str) -> Option<TcpStream> {
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).ok()?;
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        std::io::Write::write_all(&mut stream, format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
-        Some(stream)
+        http::ask(("127.0.0.1", self.port), path, PATIENCE)
     }
 
     pub fn try_get(&self, path: &str) -> Option<(u16, Value)> {
@@ -119,9 +115,6 @@ fn socket(folder: &TempDir) -> PathBuf {
 }
 
 /// The status, and the body if it is JSON.
-pub fn read(mut stream: TcpStream) -> Option<(u16, Value)> {
-    let mut text = String::new();
-    stream.read_to_string(&mut text).ok()?;
-    let (head, body) = text.split_once("\r\n\r\n")?;
-    Some((head.split(' ').nth(1)?.parse().ok()?, serde_json::from_str(body).unwrap_or_default()))
+pub fn read(stream: TcpStream) -> Option<(u16, Value)> {
+    http::answer(stream).map(|(status, body)| (status, serde_json::from_str(&body).unwrap_or_default()))
 }

@@ -1,6 +1,6 @@
 //! A transfer and a pause end a leadership as SIGTERM does, and the sidecar stays a candidate.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tenure::protocol::{Handover, Hold};
 use tenure::{Client, Ending, Error};
@@ -9,12 +9,7 @@ use crate::replica::Replica;
 use crate::support::{Redis, eventually};
 
 fn admin<T>(redis: &Redis, call: impl AsyncFnOnce(&Client) -> Result<T, Error>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async {
-        let client = Client::new(&redis.url().as_str().into(), "default", Duration::from_secs(10)).unwrap();
-        client.connected().await.unwrap();
-        call(&client).await.unwrap()
-    })
+    redis.with_client(async |client| call(&client).await.unwrap())
 }
 
 fn ending(redis: &Redis, token: u64) -> Ending {

@@ -3,19 +3,14 @@
 use std::time::Instant;
 
 use crate::replica::{LEASE, Replica};
-use crate::support::{Redis, Signal, eventually, tenure};
+use crate::support::{Redis, Signal, eventually};
 
 /// Longer than any test waits, so that whatever happens did not wait for the lease.
 const ENDLESS: &[&str] = &["--ttl=10m", "--max-lease=10m"];
 
-fn init_for_endless(redis: &Redis) {
-    assert!(tenure().args(["init", "--redis", &redis.url(), ENDLESS[1]]).output().unwrap().status.success());
-}
-
 #[test]
 fn on_sigterm_the_name_goes_at_once_and_the_lease_stays() {
-    let redis = Redis::start();
-    init_for_endless(&redis);
+    let redis = Redis::ready();
     let mut leader = Replica::start_with(&redis.url(), "a", ENDLESS);
     leader.leads();
     leader.process.signal(Signal::TERM);
@@ -47,8 +42,7 @@ fn an_answer_from_the_root_is_waited_for_too() {
 
 #[test]
 fn a_leader_that_was_never_asked_releases_at_once() {
-    let redis = Redis::start();
-    init_for_endless(&redis);
+    let redis = Redis::ready();
     let mut leader = Replica::start_with(&redis.url(), "a", ENDLESS);
     leader.process.await_log("leading");
     let standby = Replica::start_with(&redis.url(), "b", ENDLESS);

@@ -2,12 +2,14 @@
 
 #![allow(dead_code, unused_imports, reason = "each test target uses a part")]
 
+pub mod http;
 mod process;
 mod proxy;
 mod redis;
 pub mod replica;
 pub mod work;
 
+use std::ops::Range;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -20,15 +22,21 @@ pub const PATIENCE: Duration = Duration::from_secs(45);
 
 /// Waits until `probe` gives a value.
 #[track_caller]
-pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(1));
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    poll(what, PATIENCE, Duration::from_millis(1)..Duration::from_millis(20), probe)
+}
+
+/// The same, for `patience` at most. The pauses between tries double from the start of `pauses` to its end.
+#[track_caller]
+pub fn poll<T>(what: &str, patience: Duration, pauses: Range<Duration>, mut probe: impl FnMut() -> Option<T>) -> T {
+    let (start, mut pause) = (Instant::now(), pauses.start);
     loop {
         if let Some(value) = probe() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < patience, "gave up waiting until {what}");
         std::thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_millis(20));
+        pause = (pause * 2).min(pauses.end);
     }
 }
 

@@ -102,14 +102,7 @@ impl Replica {
     /// The status and the body of an answer from `--http`.
     #[track_caller]
     pub fn get(&self, path: &str) -> (u16, String) {
-        let address = self.http.as_ref().expect("the replica has --http");
-        let (mut stream, mut answer) =
-            (eventually("--http listens", || TcpStream::connect(address).ok()), String::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.into())
+        super::http::get(self.http.as_ref().expect("the replica has --http"), path)
     }
 }
 

@@ -1,13 +1,10 @@
 //! A wrapped container: `tenure run` in a folder of its own, where the work, probes and hooks keep a record.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenure::pod::{LIVENESS_PATH, READINESS_PATH};
 
-use crate::support::{Process, eventually, free_port, tenure, until};
+use crate::support::{Process, free_port, http, tenure, until};
 
 const WORK: &str = "trap 'echo term >>record; exit 0' TERM; echo work >>record; sleep 600 & wait";
 const SOCKET: &str = "--pre-stop-socket=socket";
@@ -41,11 +38,7 @@ impl Container {
     }
 
     fn passes(&self, path: &str) -> bool {
-        let mut stream = eventually("tenure listens", || TcpStream::connect(("127.0.0.1", self.port)).ok());
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
-        let mut answer = String::new();
-        stream.read_to_string(&mut answer).unwrap();
-        answer.starts_with("HTTP/1.0 200")
+        http::get(("127.0.0.1", self.port), path).0 == 200
     }
 
     pub fn is_live(&self) -> bool {

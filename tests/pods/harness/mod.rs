@@ -1,13 +1,11 @@
 //! Drives the throwaway cluster that `E2E_KUBECONFIG` names, from its one node, after `setup.sh`.
 
-#![allow(dead_code, unused_imports, reason = "not every scenario needs every tool")]
-
 mod cluster;
 mod namespace;
 mod network;
 mod record;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use cluster::{SYSTEM, alone, helm, kubeconfig, kubectl, operator_verb, tenure_image};
 pub use namespace::{Namespace, condition, is_ready, name};
@@ -27,19 +25,10 @@ pub const PROMETHEUS_IMAGE: &str = "localhost/e2e-prometheus:1";
 /// Selects the operator's pods.
 pub const OPERATORS: &str = "app.kubernetes.io/component=operator";
 
-const PATIENCE: Duration = Duration::from_mins(2);
-
-/// Waits until `probe` has an answer.
+/// Waits until `probe` has an answer. Pods take longer than processes, and each question costs the cluster something.
 #[track_caller]
-pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(answer) = probe() {
-            return answer;
-        }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_millis(500)));
-    }
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    crate::support::poll(what, Duration::from_mins(2), Duration::from_millis(50)..Duration::from_millis(400), probe)
 }
 
 /// Waits until `probe` is true.

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::cluster::{call, run};
+use crate::support::http;
 
 /// The node's address. That it can be bound proves that this process shares the node's network.
 pub(super) static NODE: LazyLock<IpAddr> = LazyLock::new(|| {
@@ -20,13 +21,7 @@ pub(super) static NODE: LazyLock<IpAddr> = LazyLock::new(|| {
 /// The status and body of a GET, if there is an answer.
 pub fn http_get(ip: &str, port: u16, path: &str) -> Option<(u16, String)> {
     LazyLock::force(&NODE);
-    let timeout = Duration::from_secs(3);
-    let mut stream = TcpStream::connect_timeout(&(ip.parse::<IpAddr>().unwrap(), port).into(), timeout).ok()?;
-    stream.set_read_timeout(Some(timeout)).ok()?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {ip}\r\n\r\n").as_bytes()).ok()?;
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).ok()?;
-    Some((answer.split(' ').nth(1)?.parse().ok()?, answer.split_once("\r\n\r\n")?.1.into()))
+    http::answer(http::ask((ip.parse::<IpAddr>().unwrap(), port), path, Duration::from_secs(3))?)
 }
 
 /// Drops some packets between pods, until dropped. The node, and so the kubelet and the record, still reach every pod.
