@@ -8,7 +8,7 @@ demo:
 
 # The tests mostly wait for leases to run out, so more of them fit than there are cores.
 test:
-	@scripts/need redis-server faketime promtool redis-py
+	@scripts/need redis-server faketime prometheus promtool redis-py
 	cargo test --locked --no-fail-fast -- --test-threads 6
 
 # Each has an environment of its own, since valkey-server also installs a redis-server.
