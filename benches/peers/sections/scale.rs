@@ -44,7 +44,8 @@ pub fn crowd(run: &mut Run) {
 pub fn names(run: &mut Run) {
     table(
         "Many names in one process",
-        "One `Client` wins them all at once and keeps them, at the default lease. CPU is a share of one core.",
+        "One `Client` wins them all at once and keeps them, at the default lease. CPU is a share of one core. Each figure is \
+         the median of three runs.",
         "Names | Time to win all | Memory (PSS) | CPU | Redis's CPU | Scripts a second",
     );
     let [_, _, percent, _] = hold("locks", 10_000);
@@ -57,6 +58,18 @@ pub fn names(run: &mut Run) {
 
 /// Prints a row, and returns its time, memory, CPU and Redis's CPU.
 fn hold(role: &str, count: u32) -> [f64; 4] {
+    let mut runs = [(); 3].map(|()| hold_once(role, count));
+    let [won, memory, ours, theirs, calls] = std::array::from_fn(|figure| {
+        runs.sort_by(|a, b| a[figure].total_cmp(&b[figure]));
+        runs[1][figure]
+    });
+    let (cells, took) = ([count.into(), memory, ours, theirs, calls].map(number), time(Duration::from_secs_f64(won)));
+    row!("{} {role} | {took} | {} MiB | {}% | {}% | {}", cells[0], cells[1], cells[2], cells[3], cells[4]);
+    [won, memory, ours, theirs]
+}
+
+/// The same four figures of one run, and its scripts a second.
+fn hold_once(role: &str, count: u32) -> [f64; 5] {
     let redis = Redis::ready();
     let mut command = Kind::Elector.usual().playing(role, &redis.url());
     let mut holder = Process::spawn(command.env("BENCH_ID", "holder").env("BENCH_COUNT", count.to_string()));
@@ -70,7 +83,5 @@ fn hold(role: &str, count: u32) -> [f64; 4] {
     assert!(holder.is_running(), "one of {count} {role} was lost");
     let [ours, theirs] = meters.map(|meter| meter.percent());
     let (calls, memory) = ((script_calls(&redis) - before) as f64 / WINDOW.as_secs_f64(), pss(&pid));
-    let cells = [count.into(), memory, ours, theirs, calls].map(number);
-    row!("{} {role} | {} | {} MiB | {}% | {}% | {}", cells[0], time(won), cells[1], cells[2], cells[3], cells[4]);
-    [won.as_secs_f64(), memory, ours, theirs]
+    [won.as_secs_f64(), memory, ours, theirs, calls]
 }
