@@ -10,7 +10,9 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::driver::{Command, Driver, SeatId};
+use super::queues::Queues;
 use super::station::Health;
+use super::ticket::SeatHandle;
 use super::{Error, clock};
 use crate::protocol::majority;
 use crate::store::{Fault, Keys, Node, RedisConfig, Session, check_max_lease};
@@ -30,6 +32,7 @@ struct Shared {
     commands: mpsc::UnboundedSender<Command>,
     health: watch::Receiver<Vec<Health>>,
     seats: AtomicU64,
+    queues: Queues<Arc<SeatHandle>>,
 }
 
 /// How one node is doing.
@@ -56,7 +59,8 @@ impl Client {
         let driver = Driver::new(&nodes, max_lease, inbox);
         let health = driver.health();
         runtime.spawn(driver);
-        Ok(Self(Arc::new(Shared { nodes, max_lease, commands, health, seats: AtomicU64::new(0) })))
+        let (seats, queues) = (AtomicU64::new(0), Queues::new());
+        Ok(Self(Arc::new(Shared { nodes, max_lease, commands, health, seats, queues })))
     }
 
     /// The namespace.
@@ -151,6 +155,10 @@ impl Client {
 
     pub(super) fn voters(&self) -> &[Arc<Node>] {
         &self.0.nodes
+    }
+
+    pub(super) fn queues(&self) -> &Queues<Arc<SeatHandle>> {
+        &self.0.queues
     }
 
     pub(super) fn next_seat(&self) -> SeatId {

@@ -17,7 +17,7 @@ pub type LockBuilder = Builder<()>;
 
 /// A named lock with a fencing token. Unlike an election it leaves nothing in Redis once it is released.
 ///
-/// Each acquisition competes on its own, also with others in this process. Dropping any of the futures leaks nothing.
+/// An acquisition also excludes others in this process. Dropping any of the futures leaks nothing.
 #[derive(Clone)]
 pub struct Lock {
     client: Client,
@@ -49,19 +49,28 @@ impl Lock {
     ///
     /// It waits out a quarantine, or a holder whose lease has run out unreleased: about the max-lease at most.
     pub async fn try_acquire(&self) -> Result<Option<LockGuard>, Error> {
-        self.ticket(Patience::UntilShown).redeem_soon().await
+        Ticket::new(self.seat(), Patience::UntilShown, None).redeem_soon().await
     }
 
-    /// Takes the lock, waiting for `timeout` at most.
+    /// Takes the lock, waiting for `timeout` at most. The waiters of one [`Client`] are served in order.
     pub async fn acquire(&self, timeout: Duration) -> Result<LockGuard, Error> {
-        match tokio::time::timeout(timeout, self.ticket(Patience::Endless).redeem()).await {
+        match tokio::time::timeout(timeout, self.wait()).await {
             Ok(guard) => guard?.ok_or(Error::Stopped),
             Err(_) if self.client.is_connected() => Err(Error::Timeout(timeout)),
             Err(_) => Err(self.client.unreachable()),
         }
     }
 
-    fn ticket(&self, patience: Patience) -> Ticket {
-        Ticket::new(SeatHandle::open(&self.client, &self.subject, None), patience, None)
+    /// A waiter that gives up leaves its seat to the next, which so need not watch a dead holder's lease afresh.
+    async fn wait(&self) -> Result<Option<LockGuard>, Error> {
+        let mut turn = self.client.queues().turn(&self.subject).await;
+        let seat = turn.left.get_or_insert_with(|| self.seat()).clone();
+        let guard = Ticket::new(seat, Patience::Endless, None).redeem().await;
+        *turn.left = None;
+        guard
+    }
+
+    fn seat(&self) -> Arc<SeatHandle> {
+        SeatHandle::open(&self.client, &self.subject, None)
     }
 }

@@ -13,6 +13,7 @@ mod janitor;
 mod leadership;
 mod lock;
 mod member;
+mod queues;
 mod seat;
 mod station;
 mod status;

@@ -16,7 +16,7 @@ pub static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!(
 pub const MAX_BATCH: usize = 64;
 
 /// Who asks, and about what: the part of a request that never changes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Subject {
     /// The name competed for.
     pub name: Arc<str>,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, stream};
 use tenure::{Error, Lock};
 
@@ -57,6 +58,32 @@ async fn contenders_on_a_quorum_take_turns_with_rising_tokens() {
         })
     });
     soon(join_all(contenders)).await.into_iter().for_each(Result::unwrap);
+}
+
+#[tokio::test]
+async fn the_waiters_of_one_client_are_served_in_order() {
+    let redis = Redis::ready();
+    let client = client(&[redis.url()], LONG);
+    let take_a_turn = async |_| {
+        let guard = client.lock("counter").lease(LONG).build().unwrap().acquire(LONG).await.unwrap();
+        (guard.token(), guard.release().await.unwrap())
+    };
+    let turns = soon(join_all((0..30).map(take_a_turn))).await;
+    assert!(turns.is_sorted() && turns.iter().all(|&(_, held)| held), "{turns:?}");
+}
+
+#[tokio::test]
+async fn waiters_that_each_give_up_within_a_lease_still_outlast_a_dead_holder_together() {
+    let redis = Redis::ready();
+    let proxy = Proxy::to(redis.port);
+    let lock = |url, max_lease| client(&[url], max_lease).lock("migration").lease(SHORT).build().unwrap();
+    let _dead = soon(lock(proxy.url(), SHORT).acquire(LONG)).await.unwrap();
+    proxy.silence();
+    // With this max-lease the sweep comes too late to help.
+    let lock = lock(redis.url(), LONG);
+    let timeouts = (1..100).map(|place| SHORT / 4 * place);
+    let mut waiters: FuturesUnordered<_> = timeouts.map(|timeout| lock.acquire(timeout)).collect();
+    until(async || waiters.next().await.unwrap().is_ok()).await;
 }
 
 #[tokio::test]
