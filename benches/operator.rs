@@ -1,10 +1,13 @@
-//! The operator's memory, API writes at rest, publishing delay and admission time, with 100 and 1,000 Elections.
+//! The operator's memory, CPU, API writes at rest, publishing delay and admission time, at 100 and 1,000 Elections.
 //!
 //! It needs an empty, throwaway control plane, named by `E2E_KUBECONFIG`, and leaves it full. The pods are never
 //! scheduled; their candidates are electors in this process, on a quorum of three local Redis servers.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
+#[path = "peers/usage.rs"]
+#[allow(dead_code, reason = "it serves another benchmark too")]
+mod usage;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,6 +30,7 @@ use tenure::operator::election::{self, Election};
 use tenure::operator::mirror::named;
 use tenure::operator::names::{ELECT, ELECTION, INJECTED, ROLE};
 use tenure::{Client, Elector, Leadership, RedisConfig};
+use usage::Meter;
 
 const SYSTEM: &str = "tenure-system";
 const PER_NAMESPACE: usize = 50;
@@ -68,8 +72,11 @@ async fn main() {
         seats.extend(bench.populate(seats.len() / PER_NAMESPACE..count / PER_NAMESPACE).await);
         bench.settle(count).await;
         let before = bench.writes().await;
+        let meters = [operator.pid(), servers[0].process.pid()].map(|pid| Meter::start(&[pid as i32]));
         tokio::time::sleep(REST).await;
+        let [ours, theirs] = meters.map(|meter| meter.percent());
         println!("{count} Elections\n  API writes in {REST:?} at rest: {}", bench.writes().await - before);
+        println!("  CPU at rest: {ours:.2}% of a core; one Redis node, which the candidates use too, {theirs:.2}%");
         let (mut configmap, mut label) = (Vec::new(), Vec::new());
         for seat in seats.iter_mut().step_by(count / HANDOVERS) {
             let delays = bench.hand_over(seat).await;
@@ -79,12 +86,9 @@ async fn main() {
         report("handover to ConfigMap", configmap);
         report("handover to label", label);
         report("admission", bench.admit(port, count).await);
-        let status = std::fs::read_to_string(format!("/proc/{}/status", operator.pid())).unwrap();
-        let mebibytes = |field| {
-            let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-            line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
-        };
-        println!("  resident memory: {:.1} MiB, at its peak {:.1} MiB", mebibytes("VmRSS"), mebibytes("VmHWM"));
+        let status = format!("/proc/{}/status", operator.pid());
+        let mebibytes = |key| usage::field(&status, key).unwrap().parse::<f64>().unwrap() / 1024.0;
+        println!("  resident memory: {:.1} MiB, at its peak {:.1} MiB", mebibytes("VmRSS:"), mebibytes("VmHWM:"));
     }
 }
 

@@ -35,6 +35,7 @@ pub fn main(role: &str) {
             "elections" => hold(campaign).await,
             "locks" => hold(acquire).await,
             "pairs" => count_pairs(lock, pair).await,
+            "turns" => count_pairs(|_| lock("shared".into()), turn).await,
             _ => panic!("there is no role {role:?}"),
         }
     });
@@ -61,4 +62,8 @@ async fn hold(win: impl AsyncFn(String) -> Leadership) {
 async fn pair(lock: &Lock) {
     let guard = lock.try_acquire().await.unwrap().expect("nobody else wants this lock");
     assert!(guard.release().await.unwrap());
+}
+
+async fn turn(lock: &Lock) {
+    assert!(lock.acquire(FOREVER).await.unwrap().release().await.unwrap());
 }

@@ -83,7 +83,7 @@ impl Work {
     }
 }
 
-/// Has `BENCH_COUNT` tasks each take and release a lock of their own for `BENCH_MS`, and prints how often they did.
+/// Has `BENCH_COUNT` tasks each take and release their lock for `BENCH_MS`, and prints how often they did.
 pub async fn count_pairs<L: 'static>(lock: impl Fn(String) -> L, pair: impl AsyncFn(&L) + 'static) {
     let locks: Vec<_> = (0..setting::<usize>("COUNT")).map(|task| lock(format!("lock-{task}"))).collect();
     // The first pair connects, and loads the scripts.

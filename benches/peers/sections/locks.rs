@@ -1,4 +1,4 @@
-//! Uncontended locks, taken and released as fast as can be.
+//! Locks, taken and released as fast as can be.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use super::{Run, millis};
 use crate::peer::Kind;
 use crate::report::{number, row, table};
 use crate::server::nodes;
-use crate::support::{Process, Proxy};
+use crate::support::{Process, Proxy, Redis};
 use crate::usage::Meter;
 
 const WINDOW: Duration = millis(1500);
@@ -32,6 +32,18 @@ pub fn measure(run: &mut Run) {
     }
 
     table(
+        "One lock, many tasks",
+        "Pairs a second when all tasks wait for the same lock. tenure serves them in order. With rslock whoever has just \
+         released takes it again, while the rest sleep.",
+        "Tasks | tenure | rslock | rslock, polling within 1 ms",
+    );
+    for tasks in [2, 16, 256] {
+        let redis = Redis::ready();
+        let rate = |kind| number(pairs(kind, "turns", &redis.url(), tasks, WINDOW) / WINDOW.as_secs_f64());
+        row!("{tasks} | {}", [Kind::Lock, Kind::RSLOCK, Kind::RSLOCK_POLLING].map(rate).join(" | "));
+    }
+
+    table(
         "Round trips of one pair",
         "Counted on the link to one node. They bound a single task: tenure claims, confirms and releases, where rslock \
          sets and deletes.",
@@ -48,12 +60,12 @@ pub fn measure(run: &mut Run) {
 fn throughput(kind: Kind, count: usize, tasks: usize) -> (f64, String) {
     let (nodes, urls) = nodes(count);
     let meter = Meter::start(&[nodes[0].process.pid() as i32]);
-    let pairs = pairs(kind, &urls, tasks, WINDOW);
+    let pairs = pairs(kind, "pairs", &urls, tasks, WINDOW);
     (pairs / WINDOW.as_secs_f64(), number(meter.used().as_secs_f64() * 1e6 / pairs) + " µs")
 }
 
-fn pairs(kind: Kind, urls: &str, tasks: usize, window: Duration) -> f64 {
-    let mut command = kind.usual().playing("pairs", urls);
+fn pairs(kind: Kind, role: &str, urls: &str, tasks: usize, window: Duration) -> f64 {
+    let mut command = kind.usual().playing(role, urls);
     command.env("BENCH_COUNT", tasks.to_string()).env("BENCH_MS", window.as_millis().to_string());
     let mut process = Process::spawn(&mut command);
     std::thread::sleep(window);
@@ -64,6 +76,6 @@ fn pairs(kind: Kind, urls: &str, tasks: usize, window: Duration) -> f64 {
 fn round_trips(kind: Kind, count: usize) -> f64 {
     let (nodes, _) = nodes(count);
     let links: Vec<_> = nodes.iter().map(|node| Proxy::to(node.port)).collect();
-    let pairs = pairs(kind, &links.iter().map(Proxy::url).collect::<Vec<_>>().join(" "), 1, millis(500));
+    let pairs = pairs(kind, "pairs", &links.iter().map(Proxy::url).collect::<Vec<_>>().join(" "), 1, millis(500));
     links.iter().map(Proxy::requests).max().unwrap() as f64 / pairs
 }

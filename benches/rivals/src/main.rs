@@ -21,6 +21,12 @@ fn main() {
                 let pair = async move |name: &String| manager.lock(name.as_str(), lease).await.unwrap().release().await;
                 count_pairs(|name| name, pair).await;
             }
+            "turns" => {
+                let (mut manager, lease) = (rslock(), lease());
+                manager.set_retry(u32::MAX, Duration::from_millis(setting("RETRY_MS")));
+                let turn = async move |(): &()| manager.lock("shared", lease).await.unwrap().release().await;
+                count_pairs(drop, turn).await;
+            }
             role => panic!("there is no role {role:?}"),
         }
     });
