@@ -33,6 +33,8 @@ use crate::{Client, Observer, Status};
 const IDLE: Duration = Duration::from_hours(1);
 /// A candidate that dies sends no message, so the board is read again this often.
 const BOARD_EVERY: Duration = Duration::from_secs(10);
+/// A new pod announces itself a little after it appears, so after a change the readings start this close together.
+const BOARD_SOON: Duration = Duration::from_secs(1);
 /// How often the workload of an Election without pods is read again.
 const WORKLOAD_EVERY: Duration = Duration::from_secs(60);
 /// Lets the label and the ConfigMap go first, and the two halves of a handover become one change of status.
@@ -163,6 +165,7 @@ impl Worker {
         mut expected: watch::Receiver<bool>,
     ) -> Infallible {
         let (mut facts, mut problems, mut pace) = (self.facts.clone(), self.problems.clone(), Pace::default());
+        let mut rest = BOARD_SOON;
         loop {
             sleep(SETTLE).await;
             facts.mark_unchanged();
@@ -172,10 +175,10 @@ impl Worker {
             let outcome = Box::pin(self.report(&status, expected_now, problem)).await;
             tokio::select! {
                 Ok(()) = status.changed() => {}
-                Ok(()) = facts.changed() => {}
+                Ok(()) = facts.changed() => rest = BOARD_SOON,
                 Ok(()) = expected.changed() => {}
                 Ok(()) = problems.changed() => {}
-                () = sleep(pace.after(self.task("update the status"), outcome, BOARD_EVERY)) => {}
+                () = sleep(pace.after(self.task("update the status"), outcome, rest)) => rest = BOARD_EVERY.min(rest * 2),
             }
         }
     }
