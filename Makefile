@@ -47,6 +47,7 @@ peers:
 
 # The operator comes last, since it leaves the cluster full.
 bench: throwaway-cluster peers
+	cargo bench --locked --no-run --bench peers --bench admin --bench operator
 	cargo bench --locked --bench peers -- --chart docs/handover.svg
 	cargo bench --locked --bench admin
 	cargo bench --locked --bench operator
