@@ -188,7 +188,7 @@ async fn many_elections_start_on_an_empty_script_cache_without_each_sending_the_
     let redis = Redis::ready();
     let client = client(&[redis.url()], LONG);
     let campaign = async |index: u32| client.elector(index.to_string()).lease(LONG).build()?.campaign().await;
-    let leaderships = soon(futures_util::future::try_join_all((0..1000).map(campaign))).await.unwrap();
+    let leaderships = soon(futures_util::future::try_join_all((0..10_000).map(campaign))).await.unwrap();
     assert!(leaderships.iter().all(tenure::Leadership::is_valid));
     let statistics: String = redis.query(&["INFO", "commandstats"]);
     let sent = statistics.split("cmdstat_eval:calls=").nth(1).unwrap().split(',').next().unwrap();
