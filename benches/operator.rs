@@ -187,7 +187,7 @@ impl Bench {
     async fn hand_over(&self, seat: &mut Seat) -> (Duration, Duration) {
         let (namespace, id) = (seat.standby.namespace(), seat.standby.id());
         let names = |map: &ConfigMap| map.data.as_ref().is_some_and(|data| data["leader"] == id);
-        let configmap = self.watch(namespace, format!("{}-leader", seat.standby.name()), names);
+        let configmap = self.watch(namespace, tenure::kube::default_name(seat.standby.name()), names);
         let label = self.watch(namespace, id.into(), |pod: &Pod| pod.labels().contains_key(ROLE));
         let release = async {
             // Time for the watches to open, for the standby to get in line, and for the last handover's status and Event.
