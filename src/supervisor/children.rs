@@ -6,11 +6,11 @@ use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use tokio::signal::unix::Signal;
 use tokio::sync::{Notify, oneshot};
 
-use super::os::Family;
+use super::os::{Deaths, Family};
 use super::sys::{self, Pid};
+use super::work::Work;
 
 /// How often a sweep looks again if no child has ended.
 pub const SWEEP_INTERVAL: Duration = Duration::from_millis(10);
@@ -34,19 +34,23 @@ impl Children {
     }
 
     /// Reaps whenever a child ends.
-    pub async fn tend(&self, mut sigchld: Signal) -> Infallible {
+    pub async fn tend(&self, mut deaths: Deaths) -> Infallible {
         loop {
             self.reap();
             self.reaped.notify_waiters();
-            sigchld.recv().await;
+            deaths.next().await;
         }
     }
 
     /// Kills every process of the work, and returns once none is left.
-    pub async fn sweep(&self, family: Family, group: Pid) {
+    pub async fn sweep(&self, family: Family, work: &mut Work) {
         let mut complain_at = Some(tokio::time::Instant::now() + SWEEP_PATIENCE);
         // Work that leaves nothing behind, which is the rule, costs one system call.
-        while (self.reap() || cfg!(not(target_os = "linux"))) && family.kill_work(Some(group)) {
+        while self.reap() || cfg!(not(target_os = "linux")) {
+            work.kill();
+            if !family.kill_work(Some(work.pid())) {
+                return;
+            }
             let _ = tokio::time::timeout(SWEEP_INTERVAL, self.reaped.notified()).await;
             if complain_at.take_if(|at| *at <= tokio::time::Instant::now()).is_some() {
                 tracing::warn!(

@@ -6,19 +6,17 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::children::Exit;
 use super::guard::{Guard, Stage};
 use super::handle::{Handle, Hooks};
 use super::link::{Link, Message};
-use super::os::{Family, Fuse};
+use super::os::{Deaths, Family, Fuse};
 use super::run::Run;
 use super::slate::Slate;
 use super::sys::{self, check};
 use super::terminal::Terminal;
 use super::work::Work;
-use super::{Mode, Plan, signals, status};
+use super::{Mode, Plan, status};
 use crate::elector::{Elector, Error, Leadership, clock};
 use crate::protocol::Ending;
 
@@ -51,7 +49,6 @@ impl Inner {
         // SAFETY: no memory is passed.
         check(unsafe { libc::setpgid(0, 0) })?;
         given.family = given.family.descend()?;
-        signals::mask(libc::SIG_UNBLOCK, &signals::set_of(&[libc::SIGCHLD]));
         Ok(Self { given, handle: Handle::default() })
     }
 
@@ -67,14 +64,14 @@ impl Inner {
         plan.program.set("TENURE_ID", elector.id());
         plan.program.set("TENURE_NAME", elector.name());
         let _ = self.handle.0.environment.set(plan.program.environment.clone());
-        let (link, fuse, sigchld) = (Link::new(link)?, Fuse::new()?, signal(SignalKind::child())?);
+        let (link, fuse, deaths) = (Link::new(link)?, Fuse::new()?, Deaths::new()?);
         let replica =
             Replica { plan, elector: elector.clone(), link, family, fuse, slate, terminal, handle: self.handle };
         // As a task it takes its turn in the order of waking, and does not wait until all others are idle.
         let supervise = tokio::spawn(async move {
             tokio::select! {
                 biased;
-                never = replica.handle.0.children.tend(sigchld) => match never {},
+                never = replica.handle.0.children.tend(deaths) => match never {},
                 status = replica.serve(replaced, &hooks) => status,
             }
         });
@@ -124,7 +121,7 @@ impl Replica {
 
     fn prepare(&self) -> io::Result<(Work, Exit)> {
         let work = Work::prepare(&self.plan.program, self.family, self.terminal.is_some())
-            .map_err(|cause| io::Error::other(format!("cannot fork the work's process: {cause}")))?;
+            .map_err(|cause| io::Error::other(format!("cannot start the work's process: {cause}")))?;
         let exit = self.handle.0.children.expect(work.pid());
         Ok((work, exit))
     }
@@ -224,17 +221,15 @@ impl Replica {
     async fn work(&self, leadership: &Leadership, prepared: (Work, Exit), hooks: &impl Hooks) -> io::Result<Run> {
         let token = leadership.token();
         // Something may have killed the waiting process.
-        let (work, mut exit) = self.start(prepared, token).or_else(|_| self.start(self.prepare()?, token))?;
-        let group = work.pid();
+        let (mut work, mut exit) = self.start(prepared, token).or_else(|_| self.start(self.prepare()?, token))?;
         self.handle.0.started.send_replace(Some(clock::now()));
-        let guard = Guard::new(leadership, self.elector.lease(), self.plan.grace, group);
+        let guard = Guard::new(leadership, self.elector.lease(), self.plan.grace, work.pid());
         let mut report = guard.watch(&mut exit, &self.link, hooks).await;
         report.signalled |= *self.handle.0.retired.borrow();
-        let failure = work.kill();
-        self.handle.0.children.sweep(self.family, group).await;
+        self.handle.0.children.sweep(self.family, &mut work).await;
         let status = sys::code(exit.wait().await);
         self.handle.0.started.send_replace(None);
-        Ok(Run { report, status, failure })
+        Ok(Run { report, status, work })
     }
 
     fn start(&self, (work, exit): (Work, Exit), token: u64) -> io::Result<(Work, Exit)> {

@@ -23,8 +23,10 @@ mod program;
 mod run;
 mod signals;
 mod slate;
+mod spawn;
 mod sys;
 mod terminal;
+mod waiter;
 mod work;
 
 use std::time::Duration;

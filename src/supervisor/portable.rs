@@ -6,7 +6,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use libc::{c_int, sigset_t};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::signals;
 use super::sys::{self, Pid};
 use crate::elector::clock;
 use crate::protocol::BootTime;
@@ -36,6 +38,22 @@ impl Family {
     /// Kills the work's group. Returns whether it had a member, in which case the caller reaps and repeats.
     pub fn kill_work(self, group: Option<Pid>) -> bool {
         group.is_some_and(|group| sys::kill(-group, libc::SIGKILL))
+    }
+}
+
+/// Word of children that end.
+pub struct Deaths(Signal);
+
+impl Deaths {
+    /// Registers with the runtime.
+    pub fn new() -> io::Result<Self> {
+        signals::mask(libc::SIG_UNBLOCK, &signals::set_of(&[libc::SIGCHLD]));
+        signal(SignalKind::child()).map(Self)
+    }
+
+    /// Waits until a child may have ended since the last call.
+    pub async fn next(&mut self) {
+        self.0.recv().await;
     }
 }
 

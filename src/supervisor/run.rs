@@ -1,8 +1,7 @@
 //! What the end of one run of the work means: for the exit status, for the history and for the log.
 
-use std::io;
-
 use super::program::{Program, Unrunnable};
+use super::work::Work;
 use super::{Mode, status};
 use crate::elector::Loss;
 use crate::protocol::Ending;
@@ -34,8 +33,8 @@ pub struct Run {
     pub report: Report,
     /// The command's exit status.
     pub status: u8,
-    /// Why the command could not be executed.
-    pub failure: Option<io::Error>,
+    /// Kept until after the release, which need not wait for its files to close.
+    pub work: Work,
 }
 
 impl Run {
@@ -62,7 +61,7 @@ impl Run {
     /// Logs what happened. Call it after the release, which must not wait for standard error.
     pub fn narrate(self, program: &Program) {
         let status = self.status;
-        match (self.failure, self.report.cause) {
+        match (self.work.failure(), self.report.cause) {
             (Some(cause), _) => tracing::error!("{}", Unrunnable { command: program.path.clone(), cause }),
             (_, None) => tracing::info!(status, "the work exited"),
             (_, Some(Cause::HookFailed(fault))) => tracing::error!("killed the work: {fault}"),

@@ -11,6 +11,7 @@ mod identity;
 mod inside;
 mod jobs;
 mod redis_faults;
+mod sandbox;
 mod signals;
 mod stopping;
 mod strangers;

@@ -187,3 +187,14 @@ fn a_standby_whose_waiting_process_was_killed_still_takes_over() {
     signal(leader.outer(), Signal::TERM);
     assert_eq!(election.assert_handover().id, "standby");
 }
+
+#[test]
+fn a_standby_whose_waiting_process_is_frozen_still_leaves() {
+    let election = Election::new();
+    let _leader = election.leader(ENDLESS_LEASE, &[]);
+    let mut standby = election.standby(ENDLESS_LEASE);
+    let waiting = replica::only_child(standby.inner());
+    signal(waiting, Signal::STOP);
+    assert_eq!(standby.stop(), 0);
+    until("the waiting process is gone", || !is_alive(waiting));
+}

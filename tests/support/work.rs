@@ -17,24 +17,27 @@ pub fn now() -> Duration {
     tenure::elector::clock::now().0
 }
 
-/// The work's executable, which is built once for each version of its source.
+/// The work's executable.
 pub fn program() -> &'static Path {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
-    PROGRAM.get_or_init(|| {
-        let mut version = DefaultHasher::new();
-        SOURCE.hash(&mut version);
-        let home = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let program = home.join(format!("work-{:x}", version.finish()));
-        if !program.exists() {
-            // Tests in other processes may be doing the same, so the result is moved into place whole.
-            let scratch = tempfile::tempdir_in(home).unwrap();
-            std::fs::write(scratch.path().join("work.c"), SOURCE).unwrap();
-            let flags = ["-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "work.c", "-o", "work"];
-            assert!(Command::new("cc").args(flags).current_dir(&scratch).status().expect("cc runs").success());
-            std::fs::rename(scratch.path().join("work"), &program).unwrap();
-        }
-        program
-    })
+    PROGRAM.get_or_init(|| compile(SOURCE))
+}
+
+/// The executable of a C program, which is built once for each version of its source.
+pub fn compile(source: &str) -> PathBuf {
+    let mut version = DefaultHasher::new();
+    source.hash(&mut version);
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let program = home.join(format!("work-{:x}", version.finish()));
+    if !program.exists() {
+        // Tests in other processes may be doing the same, so the result is moved into place whole.
+        let scratch = tempfile::tempdir_in(home).unwrap();
+        std::fs::write(scratch.path().join("work.c"), source).unwrap();
+        let flags = ["-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "work.c", "-o", "work"];
+        assert!(Command::new("cc").args(flags).current_dir(&scratch).status().expect("cc runs").success());
+        std::fs::rename(scratch.path().join("work"), &program).unwrap();
+    }
+    program
 }
 
 /// One line of a journal.

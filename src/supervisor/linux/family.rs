@@ -45,9 +45,9 @@ impl Family {
         Ok(Self { adopts_strangers: false, ..self })
     }
 
-    /// Marks this process and all that it starts as the work. Allowed between `fork` and `exec`.
+    /// Marks this process and all that it starts as the work. It cannot fail, as [`Self::descend`] has not.
     pub fn mark_as_work(self) {
-        set_mark(self.work_mark()).expect("the inner process has already lowered this limit");
+        let _ = set_mark(self.work_mark());
     }
 
     /// Kills every process of the work. Returns whether there was any, in which case the caller reaps and repeats.

@@ -1,5 +1,6 @@
 //! What Linux offers: a kill that needs no running supervisor, and a way to find every descendant.
 
+mod deaths;
 mod family;
 mod fuse;
 
@@ -8,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
+pub use deaths::Deaths;
 pub use family::Family;
 pub use fuse::Fuse;
 use libc::{c_int, sigset_t};
