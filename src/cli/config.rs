@@ -46,9 +46,12 @@ struct Setting<'a> {
 
 /// Parses a command line, with the environment and the file behind it.
 pub(super) fn parse(command: Command, mut line: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
-    let typed = command.clone().ignore_errors(true).try_get_matches_from(&line)?;
-    let verb = typed.subcommand().and_then(|(name, typed)| Some((command.find_subcommand(name)?, typed)));
-    let Some((verb, typed)) = verb.filter(|(verb, _)| !verb.is_hide_set()) else {
+    let verb = line.get(1).and_then(|name| command.find_subcommand(name));
+    let Some(verb) = verb.filter(|verb| !verb.is_hide_set()).cloned() else {
+        return command.try_get_matches_from(line);
+    };
+    let Ok(typed) = verb.clone().args_override_self(true).ignore_errors(true).try_get_matches_from(&line[1..]) else {
+        // The user asks for help.
         return command.try_get_matches_from(line);
     };
     let invalid = |message: String| clap::Error::raw(ErrorKind::InvalidValue, message + "\n");
@@ -79,7 +82,7 @@ pub(super) fn parse(command: Command, mut line: Vec<OsString>) -> Result<ArgMatc
     for setting in &settings {
         line.splice(2..2, setting.flags().map_err(invalid)?);
     }
-    command.clone().try_get_matches_from(line).map_err(|error| name_origin(error, &settings))
+    command.try_get_matches_from(line).map_err(|error| name_origin(error, &settings))
 }
 
 impl Setting<'_> {

@@ -70,12 +70,17 @@ fn command() -> clap::Command {
     })
 }
 
+/// Keeps nothing of the parser, which would pin memory in both supervisors of `run`.
+fn parse() -> Result<(Verb, General), clap::Error> {
+    let matches = config::parse(command(), std::env::args_os().collect())?;
+    let verb = Verb::from_arg_matches(&matches)?;
+    let (_, flags) = matches.subcommand().expect("a verb was parsed");
+    Ok((verb, General::from_arg_matches(flags)?))
+}
+
 /// Runs the `tenure` command.
 pub fn main() -> ExitCode {
-    let matches = config::parse(command(), std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    let verb = Verb::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let (_, flags) = matches.subcommand().expect("a verb was parsed");
-    let logging = General::from_arg_matches(flags).unwrap_or_else(|error| error.exit()).logging;
+    let (verb, General { logging, .. }) = parse().unwrap_or_else(|error| error.exit());
     logging.start();
     let outcome = match verb {
         Verb::Run(args) => run::main(args),
