@@ -94,7 +94,5 @@ pub fn nodes(count: usize) -> (Vec<Redis>, String) {
 
 /// How many scripts a Redis has been asked to run.
 pub fn script_calls(redis: &Redis) -> u64 {
-    let statistics: String = redis.query(&["INFO", "commandstats"]);
-    let calls = |line: &str| line.split_once("calls=")?.1.split(',').next()?.parse::<u64>().ok();
-    statistics.lines().filter(|line| line.starts_with("cmdstat_eval")).filter_map(calls).sum()
+    redis.calls("eval") + redis.calls("evalsha")
 }

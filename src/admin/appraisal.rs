@@ -102,9 +102,9 @@ fn holder(entries: &[(Entry, Duration)], needed: usize) -> Option<(&Entry, Durat
 
 fn line_up(cards: Vec<Card>, leader: Option<&Entry>) -> Vec<Candidate> {
     let candidate = |Card { id, host, version, priority, orders }| Candidate {
-        id,
-        host,
-        version,
+        id: id.to_string(),
+        host: host.to_string(),
+        version: version.to_string(),
         priority,
         leading: false,
         acknowledged: orders,
@@ -142,7 +142,7 @@ fn chronicle(records: Vec<Record>, leader: Option<&Entry>) -> Vec<Leadership> {
     let past = records.into_iter().filter(|record| leader.is_none_or(|entry| entry.token != record.token));
     let ended = |Record { token, id, start, until, reason, status, by }| Leadership {
         token,
-        id,
+        id: id.to_string(),
         start: Time(start),
         end: Some(Time(until)),
         reason: reason.or(Some(Ending::Expired)),

@@ -1,6 +1,6 @@
 //! A client's one task. It routes commands, answers, messages and timers to the seats, and then flushes what they ask.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -78,8 +78,8 @@ pub(super) struct Driver {
     timeout: Duration,
     /// `None` once every handle is gone.
     commands: Option<mpsc::UnboundedReceiver<Command>>,
-    /// Each seat, with its entry in `wakes`.
-    seats: HashMap<SeatId, (Box<Seat>, Option<BootTime>)>,
+    /// Each seat, with its entry in `wakes`. Seats mostly act in the order of their ids, which a hash would scatter.
+    seats: BTreeMap<SeatId, (Box<Seat>, Option<BootTime>)>,
     wakes: BTreeSet<(BootTime, SeatId)>,
     timer: Pin<Box<Sleep>>,
     timer_at: Option<BootTime>,
@@ -96,7 +96,7 @@ impl Driver {
             max_lease,
             timeout: nodes[0].config().timeout,
             commands: Some(commands),
-            seats: HashMap::new(),
+            seats: BTreeMap::new(),
             wakes: BTreeSet::new(),
             timer: Box::pin(sleep(Duration::ZERO)),
             timer_at: None,

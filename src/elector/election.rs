@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, oneshot, watch};
+use tokio::task::coop::unconstrained;
 
 use super::member::Member;
 use super::seat::Instruction;
@@ -73,8 +74,8 @@ impl ElectorBuilder {
     pub fn build(self) -> Result<Elector, Error> {
         self.check()?;
         let (client, subject, Standing { priority, instance }) = self.connect(true)?;
-        let (id, version) = (subject.id.to_string(), env!("CARGO_PKG_VERSION").into());
-        let card = Card { id, host: host_name(), version, priority, orders: 0 };
+        let (id, version) = (subject.id.clone(), env!("CARGO_PKG_VERSION").into());
+        let card = Card { id, host: host_name().into(), version, priority, orders: 0 };
         let (publisher, status) = watch::channel(Status::default());
         let member = Member::new(subject.clone(), card, instance, client.voters().len(), publisher);
         Ok(Elector { seat: SeatHandle::open(&client, &subject, Some(Box::new(member))), status, turn: Arc::default() })
@@ -91,7 +92,8 @@ impl Elector {
     ///
     /// An earlier leadership must be released or dropped first, which says that its work has stopped.
     pub async fn campaign(&self) -> Result<Leadership, Error> {
-        let turn = self.turn.clone().lock_owned().await;
+        // Yielding here would part the campaign from the elector's first visit, and so cost Redis a second one.
+        let turn = unconstrained(self.turn.clone().lock_owned()).await;
         Ticket::new(self.seat.clone(), Patience::Endless, Some(turn)).redeem().await?.ok_or(Error::Stopped)
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OwnedMutexGuard, oneshot, watch};
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, timeout};
 
 use super::driver::{Command, SeatId};
@@ -100,8 +101,10 @@ impl Ticket {
         }
     }
 
+    /// It ignores tokio's budget, under which a task that joins many campaigns polls them all again for every 128.
     async fn outcome(&mut self) -> Result<Grant, Error> {
-        Ok(*self.grant.wait_for(|grant| *grant != Grant::Awaited).await.map_err(|_| Error::Stopped)?)
+        let decided = self.grant.wait_for(|grant| *grant != Grant::Awaited);
+        Ok(*unconstrained(decided).await.map_err(|_| Error::Stopped)?)
     }
 
     fn into_leadership(self, grant: Grant) -> Option<Leadership> {

@@ -1,6 +1,7 @@
 //! An election's notice board: who stands, who has led, and what operators ask. None of it decides safety.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +9,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Card {
     /// Its display id.
-    pub id: String,
+    pub id: Arc<str>,
     /// Its host name.
-    pub host: String,
+    pub host: Arc<str>,
     /// Its version of tenure.
-    pub version: String,
+    pub version: Arc<str>,
     /// The higher is preferred at the next election.
     pub priority: i16,
     /// The [version](Orders::version) of the orders that it knows, which proves that it was alive to hear them. It is 0
@@ -73,7 +74,7 @@ pub struct Record {
     /// Its fencing token.
     pub token: u64,
     /// The holder's display id.
-    pub id: String,
+    pub id: Arc<str>,
     /// When it began.
     pub start: u64,
     /// When it ended or, without a `reason`, when the holder last said that it was still leading.

@@ -3,9 +3,11 @@
 pub mod survey;
 
 use std::borrow::Borrow;
+use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use redis::{Cmd, RedisWrite};
 use serde::Serialize;
 
 use super::{Fault, Script, Session};
@@ -82,10 +84,11 @@ impl Session {
     /// Makes visits in one call, and returns the outcome of each.
     pub async fn visit_all(&self, visits: &[impl Borrow<Visit>]) -> Vec<Result<Briefing, Fault>> {
         let keys = self.keys();
-        let write = |command: &mut redis::Cmd| {
+        let write = |command: &mut Cmd| {
             command.arg(1 + BOARD_KEYS.len() * visits.len()).arg(keys.index());
-            for visit in visits {
-                command.arg(&BOARD_KEYS.map(|kind| keys.of(kind, &visit.borrow().name)));
+            for key in visits.iter().flat_map(|visit| BOARD_KEYS.map(|kind| keys.parts_of(kind, &visit.borrow().name)))
+            {
+                argument(command, |out| key.iter().try_for_each(|part| out.write_all(part.as_bytes())));
             }
             command.arg(keys.channels()).arg(FRONT);
             visits.iter().for_each(|visit| visit.borrow().write(command));
@@ -97,17 +100,28 @@ impl Session {
 }
 
 impl Visit {
-    fn write(&self, command: &mut redis::Cmd) {
+    fn write(&self, command: &mut Cmd) {
         command.arg(&*self.name).arg(&*self.member);
         let (card, ttl) = self.card.as_ref().map(|(card, ttl)| (card, ttl.as_millis() as u64)).unzip();
         // Milliseconds since 1970 fit in 42 bits until 2109, which leaves 11 of a score's 53 for the priority.
         let score = |(card, since): (&Card, u64)| (-i64::from(card.priority) << 42) + (since / 1000) as i64;
-        let standing = card.zip(self.standing_since).map(|standby| score(standby).to_string());
-        command.arg(json(card)).arg(ttl.unwrap_or(0)).arg(standing.unwrap_or_default());
-        let records = self.records.iter().map(|record| format!("{} {}\n", record.token, json(Some(record))));
-        command.arg(if self.knock { "knock" } else { "" }).arg(records.collect::<String>());
+        json(command, card);
+        command.arg(ttl.unwrap_or(0));
+        match card.zip(self.standing_since) {
+            Some(standby) => command.arg(score(standby)),
+            None => command.arg(""),
+        };
+        argument(command.arg(if self.knock { "knock" } else { "" }), |out| {
+            self.records.iter().try_for_each(|record| {
+                write!(out, "{} ", record.token)?;
+                serde_json::to_writer(&mut *out, record)?;
+                out.write_all(b"\n")
+            })
+        });
         let Orders { manual, resource, handover } = &self.orders;
-        command.arg(json(manual.as_ref())).arg(json(resource.as_ref())).arg(json(handover.as_ref()));
+        json(command, manual.as_ref());
+        json(command, resource.as_ref());
+        json(command, handover.as_ref());
     }
 }
 
@@ -129,8 +143,14 @@ impl Board {
     }
 }
 
-fn json(value: Option<&impl Serialize>) -> String {
-    value.map(|value| serde_json::to_string(value).expect("plain data")).unwrap_or_default()
+/// Adds an argument that is written in place.
+fn argument(command: &mut Cmd, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    write(&mut command.writer_for_next_arg()).expect("plain data, into memory");
+}
+
+/// Adds a value as JSON, or an empty argument.
+fn json(command: &mut Cmd, value: Option<&impl Serialize>) {
+    argument(command, |out| Ok(value.map_or(Ok(()), |value| serde_json::to_writer(out, value))?));
 }
 
 fn parse_briefing(text: &str) -> Result<Briefing, Fault> {

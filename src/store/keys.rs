@@ -69,7 +69,12 @@ impl Keys {
 
     /// A name's key of one kind, such as `lock` or `history`.
     pub fn of(&self, kind: &str, name: &str) -> String {
-        [&self.prefix, kind, ":", name].concat()
+        self.parts_of(kind, name).concat()
+    }
+
+    /// The same in pieces, which can be written out with no allocation.
+    pub(super) fn parts_of<'a>(&'a self, kind: &'a str, name: &'a str) -> [&'a str; 4] {
+        [&self.prefix, kind, ":", name]
     }
 
     /// How every channel's name starts. The scripts add the rest.

@@ -116,8 +116,9 @@ impl Session {
     /// Runs a script whose keys and arguments `write` adds. It survives a flushed script cache, and follows `ASK`.
     pub async fn eval<T: FromRedisValue>(&self, script: &'static Script, write: impl Fn(&mut Cmd)) -> RedisResult<T> {
         let command = |verb, body| {
-            let mut command = redis::cmd(verb);
-            write(command.arg(body));
+            // Room for one request, so that a handover's calls do not grow step by step.
+            let mut command = Cmd::with_capacity(24, 512);
+            write(command.arg(verb).arg(body));
             command
         };
         let mut connection = self.connection();

@@ -78,7 +78,7 @@ async fn history_is_bounded_in_length_and_age() {
     let write = async |token, days_ago: u64| {
         let until = tenure::elector::clock::wall() - days_ago * 86_400_000_000;
         let (reason, id) = (Some(Ending::Expired), token_id(token));
-        let records = vec![Record { token, id, start: until, until, reason, status: None, by: None }];
+        let records = vec![Record { token, id: id.into(), start: until, until, reason, status: None, by: None }];
         session.visit(&Visit { name: NAME.into(), records, ..Visit::default() }).await.unwrap();
     };
     for (token, days_ago) in [(1, 9), (2, 8), (3, 6), (4, 0)] {

@@ -190,9 +190,17 @@ async fn many_elections_start_on_an_empty_script_cache_without_each_sending_the_
     let campaign = async |index: u32| client.elector(index.to_string()).lease(LONG).build()?.campaign().await;
     let leaderships = soon(futures_util::future::try_join_all((0..10_000).map(campaign))).await.unwrap();
     assert!(leaderships.iter().all(tenure::Leadership::is_valid));
-    let statistics: String = redis.query(&["INFO", "commandstats"]);
-    let sent = statistics.split("cmdstat_eval:calls=").nth(1).unwrap().split(',').next().unwrap();
-    assert!(sent.parse::<u32>().unwrap() < 500, "{sent}");
+    assert!(redis.calls("eval") < 500, "{}", redis.calls("eval"));
+}
+
+#[tokio::test]
+async fn campaigns_that_one_task_joins_announce_themselves_on_their_first_visit() {
+    let redis = Redis::ready();
+    let client = client(&[redis.url()], LONG);
+    soon(client.connected()).await.unwrap();
+    let campaign = async |index: u32| client.elector(index.to_string()).lease(LONG).build()?.campaign().await;
+    let _leaderships = soon(futures_util::future::try_join_all((0..1000).map(campaign))).await.unwrap();
+    assert_eq!(redis.calls("hdel"), 0, "a visit without a card withdraws one");
 }
 
 #[tokio::test]

@@ -111,9 +111,8 @@ async fn an_uncontended_acquire_and_release_is_three_round_trips() {
     soon(lock.try_acquire()).await.unwrap().unwrap().release().await.unwrap();
     for node in &nodes {
         until(async || entries(node) == 0).await;
-        let statistics: String = node.query(&["INFO", "commandstats"]);
         // The node that answers a claim last is sent no confirm.
-        assert!(["3", "2"].iter().any(|calls| statistics.contains(&format!("evalsha:calls={calls},"))), "{statistics}");
+        assert!(matches!(node.calls("evalsha"), 2 | 3), "{}", node.calls("evalsha"));
     }
 }
 

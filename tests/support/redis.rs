@@ -65,6 +65,13 @@ impl Redis {
         redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connection()).unwrap()
     }
 
+    /// How often a command has run, inside scripts too.
+    pub fn calls(&self, command: &str) -> u64 {
+        let statistics: String = self.query(&["INFO", "commandstats"]);
+        let counted = statistics.split_once(&format!("cmdstat_{command}:calls="));
+        counted.map_or(0, |(_, rest)| rest.split(',').next().unwrap().parse().unwrap())
+    }
+
     /// Runs `tenure init`.
     #[track_caller]
     pub fn init(&self, namespace: &str) {

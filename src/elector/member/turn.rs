@@ -45,7 +45,7 @@ impl Member {
         }
         Turn::After(match self.firm_handover(self.last_token).and_then(|handover| handover.to.as_ref()) {
             _ if self.makes_way() => COURTESY * 2,
-            Some(chosen) if *chosen == self.card.id => Duration::ZERO,
+            Some(chosen) if **chosen == *self.card.id => Duration::ZERO,
             Some(_) => COURTESY + self.wait_in_line(),
             None => self.wait_in_line(),
         })
@@ -65,7 +65,7 @@ impl Member {
 
     /// Whether it is near enough to the front of the line to need news at once.
     pub fn is_in_front(&self) -> bool {
-        let chosen = self.orders.handover_of(self.last_token).and_then(|order| order.what.to.as_ref());
-        self.place().is_none_or(|place| place.rank < FRONT) || chosen == Some(&self.card.id)
+        let chosen = self.orders.handover_of(self.last_token).and_then(|order| order.what.to.as_deref());
+        self.place().is_none_or(|place| place.rank < FRONT) || chosen == Some(&*self.card.id)
     }
 }

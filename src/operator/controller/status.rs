@@ -34,7 +34,7 @@ impl Knowledge<'_> {
         let old = election.status.clone().unwrap_or_default();
         let leader = self.status.leader.as_ref();
         let mut candidates = match self.board {
-            Some(board) => board.candidates.iter().map(|card| card.id.clone()).collect(),
+            Some(board) => board.candidates.iter().map(|card| card.id.to_string()).collect(),
             None => old.candidates,
         };
         candidates.extend(leader.map(|leader| leader.id.to_string()));
