@@ -51,8 +51,8 @@ async fn lead(win: impl AsyncFn(String) -> Leadership) {
 
 /// Wins `BENCH_COUNT` names, prints the microseconds that took, and keeps them. It ends if it loses one.
 async fn hold(win: impl AsyncFn(String) -> Leadership) {
-    let start = Instant::now();
-    let held = join_all((0..setting::<usize>("COUNT")).map(|index| win(format!("name-{index}")))).await;
+    let (id, start) = (setting::<String>("ID"), Instant::now());
+    let held = join_all((0..setting::<usize>("COUNT")).map(|index| win(format!("{id}-{index}")))).await;
     println!("{} holding", start.elapsed().as_micros());
     while held.iter().all(Leadership::is_valid) {
         tokio::time::sleep(Duration::from_secs(1)).await;

@@ -14,6 +14,9 @@ use crate::usage::{Meter, pss};
 /// A whole number of renewals, and of a standby's polls.
 const WINDOW: Duration = seconds(5);
 
+/// A whole number of renewals, and of a leader's visits to its board.
+const HOLDING: Duration = seconds(4);
+
 /// Many candidates for one name.
 pub fn crowd(run: &mut Run) {
     table(
@@ -45,43 +48,58 @@ pub fn names(run: &mut Run) {
     table(
         "Many names in one process",
         "One `Client` wins them all at once and keeps them, at the default lease. CPU is a share of one core. Each figure is \
-         the median of three runs.",
+         the median of five runs, which take turns. The floor has the same data and the same Redis, and no process with \
+         more than 1,000 elections; its figures are sums, and its time is that of the slowest process.",
         "Names | Time to win all | Memory (PSS) | CPU | Redis's CPU | Scripts a second",
     );
-    let [_, _, percent, _] = hold("locks", 10_000);
-    run.targets.at_most("CPU that holds 10,000 locks, as a share of one core", percent, 25.0, "%");
-    let [_, fewer, more] = [100, 1000, 10_000].map(|count| hold("elections", count));
+    let cases = [("locks", 10_000, 1), ("elections", 100, 1), ("elections", 1000, 1), ("elections", 10_000, 1), FLOOR];
+    let runs = [(); 5].map(|()| cases.map(hold));
+    let [locks, _, fewer, more, _] = std::array::from_fn(|case| summarise(cases[case], runs.map(|run| run[case])));
+    run.targets.at_most("CPU that holds 10,000 locks, as a share of one core", locks[2], 25.0, "%");
     for (what, (fewer, more)) in ["time", "memory", "CPU", "Redis's CPU"].iter().zip(fewer.into_iter().zip(more)) {
         run.targets.at_most(&format!("10,000 elections over 1,000: {what}"), more / fewer, 10.0, "x");
     }
 }
 
-/// Prints a row, and returns its time, memory, CPU and Redis's CPU.
-fn hold(role: &str, count: u32) -> [f64; 4] {
-    let mut runs = [(); 3].map(|()| hold_once(role, count));
-    let [won, memory, ours, theirs, calls] = std::array::from_fn(|figure| {
+/// A role, the names that each process holds, and the number of processes.
+type Case = (&'static str, u32, u32);
+
+const FLOOR: Case = ("elections", 1000, 10);
+
+/// Time, memory, CPU, Redis's CPU and scripts a second.
+type Figures = [f64; 5];
+
+/// Prints a row of medians, and returns them.
+fn summarise((role, count, processes): Case, mut runs: [Figures; 5]) -> Figures {
+    let medians = std::array::from_fn(|figure| {
         runs.sort_by(|a, b| a[figure].total_cmp(&b[figure]));
-        runs[1][figure]
+        runs[runs.len() / 2][figure]
     });
-    let (cells, took) = ([count.into(), memory, ours, theirs, calls].map(number), time(Duration::from_secs_f64(won)));
-    row!("{} {role} | {took} | {} MiB | {}% | {}% | {}", cells[0], cells[1], cells[2], cells[3], cells[4]);
-    [won, memory, ours, theirs]
+    let (took, [_, memory, ours, theirs, calls]) = (time(Duration::from_secs_f64(medians[0])), medians.map(number));
+    let floor = if processes > 1 { format!("Floor: {processes} processes, each with ") } else { String::new() };
+    row!("{floor}{} {role} | {took} | {memory} MiB | {ours}% | {theirs}% | {calls}", number(count.into()));
+    medians
 }
 
-/// The same four figures of one run, and its scripts a second.
-fn hold_once(role: &str, count: u32) -> [f64; 5] {
+fn hold((role, count, processes): Case) -> Figures {
     let redis = Redis::ready();
-    let mut command = Kind::Elector.usual().playing(role, &redis.url());
-    let mut holder = Process::spawn(command.env("BENCH_ID", "holder").env("BENCH_COUNT", count.to_string()));
-    holder.await_log("holding");
-    let won = Duration::from_micros(holder.log().split(' ').next().unwrap().parse().unwrap());
+    let start = |index| {
+        let mut command = Kind::Elector.usual().playing(role, &redis.url());
+        Process::spawn(command.env("BENCH_ID", format!("name{index}")).env("BENCH_COUNT", count.to_string()))
+    };
+    let mut holders: Vec<_> = (0..processes).map(start).collect();
+    let took = |holder: &mut Process| {
+        holder.await_log("holding");
+        Duration::from_micros(holder.log().split(' ').next().unwrap().parse().unwrap())
+    };
+    let won = holders.iter_mut().map(took).max().unwrap();
     sleep(millis(500));
 
-    let (pid, before) = ([holder.pid() as i32], script_calls(&redis));
-    let meters = [Meter::start(&pid), Meter::start(&[redis.process.pid() as i32])];
-    sleep(WINDOW);
-    assert!(holder.is_running(), "one of {count} {role} was lost");
+    let (pids, before) = (Vec::from_iter(holders.iter().map(|holder| holder.pid() as i32)), script_calls(&redis));
+    let meters = [Meter::start(&pids), Meter::start(&[redis.process.pid() as i32])];
+    sleep(HOLDING);
+    assert!(holders.iter_mut().all(Process::is_running), "one of {count} {role} was lost");
     let [ours, theirs] = meters.map(|meter| meter.percent());
-    let (calls, memory) = ((script_calls(&redis) - before) as f64 / WINDOW.as_secs_f64(), pss(&pid));
+    let (calls, memory) = ((script_calls(&redis) - before) as f64 / HOLDING.as_secs_f64(), pss(&pids));
     [won.as_secs_f64(), memory, ours, theirs, calls]
 }
