@@ -6,13 +6,12 @@ use crate::peer::{Kind, Peer};
 use crate::report::{Times, number, row, table};
 use crate::usage::Meter;
 
-const TURNS: usize = 10;
 const ROUNDS_A_TURN: usize = 10;
 
 /// Times each case's handovers. They take turns, since a machine's speed drifts within seconds.
-fn in_turns<const N: usize>(cases: [(Peer, Fault); N]) -> [Times; N] {
+fn in_turns<const N: usize>(turns: usize, cases: [(Peer, Fault); N]) -> [Times; N] {
     let mut handovers = [const { Vec::new() }; N];
-    for _ in 0..TURNS {
+    for _ in 0..turns {
         for ((peer, fault), handovers) in cases.into_iter().zip(&mut handovers) {
             handovers.extend(Field::new(peer).repeat(fault, ROUNDS_A_TURN, millis(1200)));
         }
@@ -38,7 +37,7 @@ pub fn library(run: &mut Run) {
         Kind::Bare(0),
         Kind::Bare(Kind::TRIPS),
     ];
-    let times = in_turns(kinds.map(|kind| (kind.usual(), Fault::Stop)));
+    let times = in_turns(10, kinds.map(|kind| (kind.usual(), Fault::Stop)));
     let [elector, _, spinning, polling, usual, python, ..] = &times;
     for (kind, times) in kinds.into_iter().zip(&times) {
         row!("{kind} | {} | {}x | {}%", times.cells(), number(times.over(elector)), number(waiting(kind)));
@@ -68,7 +67,8 @@ pub fn supervised(run: &mut Run) {
     );
     let (tenure, etcdctl) = (Kind::Run.usual(), Kind::Etcdctl.usual());
     let runners = [tenure, etcdctl, Kind::BareRun(0).usual(), Kind::BareRun(Kind::TRIPS).usual()];
-    let exits = in_turns(runners.map(|peer| (peer, Fault::Stop)));
+    // This ratio lies close to its target, so it takes more samples.
+    let exits = in_turns(30, runners.map(|peer| (peer, Fault::Stop)));
     runners.iter().zip(&exits).for_each(|(peer, times)| row!("The work exits | {peer} | {}", times.cells()));
     let [ours, theirs, ..] = &exits;
     run.plot(CLEAN_STOP, tenure, ours);
@@ -76,7 +76,7 @@ pub fn supervised(run: &mut Run) {
     run.targets.within("`run`: the work exits, to the successor's work", ours.median(), millis(5));
     run.targets.ahead("The same, against `etcdctl lock`", theirs.over(ours), 2.0);
 
-    let kills = in_turns([(tenure, Fault::Kill), (tenure, Fault::KillInner)]);
+    let kills = in_turns(10, [(tenure, Fault::Kill), (tenure, Fault::KillInner)]);
     for (which, times) in ["outer", "inner"].into_iter().zip(kills) {
         row!("The {which} supervisor is killed | {tenure} | {}", times.cells());
         run.targets.within(&format!("`run`: the {which} supervisor is killed"), times.median(), millis(10));
