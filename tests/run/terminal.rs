@@ -17,7 +17,9 @@ impl Session {
     fn open(run: &Command, script: &str) -> Self {
         let line = [run.get_program()].into_iter().chain(run.get_args()).collect::<Vec<_>>().join(" ".as_ref());
         let screen = tempfile::NamedTempFile::new().unwrap();
-        let mut command = wrap(&["script", "--quiet", "--return", "--command", script], &Command::new("/dev/null"));
+        // Tests that a shell runs in the background inherit SIGINT as ignored.
+        let wrapper = ["env", "--default-signal", "script", "--quiet", "--return", "--command", script];
+        let mut command = wrap(&wrapper, &Command::new("/dev/null"));
         command.env("RUN", line).env("SHELL", "/bin/sh").stdin(Stdio::piped()).stdout(screen.reopen().unwrap());
         Self { script: command.spawn().expect("script is installed"), screen }
     }
