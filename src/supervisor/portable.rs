@@ -33,7 +33,9 @@ impl Family {
     }
 
     /// Nothing marks the work but its group.
-    pub fn mark_as_work(self) {}
+    pub fn mark_as_work(self) -> bool {
+        true
+    }
 
     /// Kills the work's group. Returns whether it had a member, in which case the caller reaps and repeats.
     pub fn kill_work(self, group: Option<Pid>) -> bool {

@@ -55,7 +55,7 @@ pub unsafe fn spawn<E: Errand>(errand: E) -> io::Result<(Pid, Lent<E>)> {
     // SAFETY: the memory is ours until the child starts, and an errand keeps to what is allowed after either call.
     unsafe {
         let (errand, top) = ((&raw mut (*lent.0).errand).cast(), (*lent.0).stack.as_mut_ptr_range().end.cast());
-        // Emulators refuse to share memory between processes.
+        // An emulator may refuse to share memory between processes.
         let pid = share(enter::<E>, top, errand).or_else(|_| check(libc::fork()))?;
         if pid == 0 {
             enter::<E>(errand);

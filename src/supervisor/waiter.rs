@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::os::{self, Family};
 use super::program::{self, Program};
 use super::spawn::{Errand, raw};
-use super::{signals, sys};
+use super::{signals, status, sys};
 
 /// The token's variable: its name, `=`, up to 20 digits and a closing zero.
 type Variable = [u8; program::TOKEN.len() + 22];
@@ -79,7 +79,10 @@ impl Waiter {
 impl Errand for Waiter {
     fn run(&mut self) -> ! {
         self.close_supervisors_files();
-        self.family.mark_as_work();
+        // The inner process has just lowered the same limit. Should it fail now, a sweep would miss the work.
+        if !self.family.mark_as_work() {
+            sys::exit(status::CRASHED);
+        }
         signals::ignore(libc::SIGCHLD, false);
         signals::ignore(libc::SIGPIPE, false);
         if self.has_terminal {

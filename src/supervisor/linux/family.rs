@@ -45,9 +45,10 @@ impl Family {
         Ok(Self { adopts_strangers: false, ..self })
     }
 
-    /// Marks this process and all that it starts as the work. It cannot fail, as [`Self::descend`] has not.
-    pub fn mark_as_work(self) {
-        let _ = set_mark(self.work_mark());
+    /// Marks this process and all that it starts as the work. Returns whether that succeeded.
+    #[must_use]
+    pub fn mark_as_work(self) -> bool {
+        set_mark(self.work_mark()).is_ok()
     }
 
     /// Kills every process of the work. Returns whether there was any, in which case the caller reaps and repeats.
